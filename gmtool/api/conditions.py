@@ -1,0 +1,119 @@
+"""What a question is conditioned on: evidence, likelihoods and interventions, from names to numbers."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from gmtool import formats
+from gmtool.api.loading import label_of
+from gmtool.arrays import Floats
+from gmtool.errors import InputError, UsageError, blaming, quoted, suggestion
+from gmtool.formats import PathLike
+from gmtool.model.factors import Factors
+from gmtool.model.network import Network
+from gmtool.model.variables import Variables
+
+Settings = Mapping[str, object] | Iterable[str]  # {"smoke": "yes"}, or ["smoke=yes"]
+Likelihoods = Mapping[str, Sequence[float]] | Iterable[str]  # {"xray": [0.8, 0.2]}, or ["xray=0.8,0.2"]
+
+
+@dataclass(frozen=True, eq=False)
+class Conditions:
+    network: Network  # after the interventions
+    observed: dict[int, int]
+    likelihoods: list[tuple[int, Floats]]
+    settings: dict[int, int]
+    evidence_file: str | None
+
+    @classmethod
+    def of(
+        cls,
+        network: Network,
+        path: PathLike | None,
+        evidence: Settings | None,
+        evidence_file: PathLike | None,
+        likelihood: Likelihoods | None,
+        do: Settings | None,
+    ) -> "Conditions":
+        """Resolve the names. With no evidence given, that beside the model's ``path`` is used, if there is any."""
+        variables = network.variables
+        if evidence is None and evidence_file is None:
+            evidence_file = beside(path, ".evid")
+        label = label_of(evidence_file)
+        observed: dict[int, int] = {}
+        if evidence_file is not None:
+            with blaming(label):
+                if len(cases := formats.read_evidence(evidence_file)) != 1:
+                    raise InputError(f"the file holds {len(cases)} cases of evidence, and one is needed")
+                _add_states(observed, variables, cases[0])
+        _add_states(observed, variables, _pairs(evidence, variables))
+        settings = _add_states({}, variables, _pairs(do, variables))
+        _add_states(dict(observed), variables, _pairs(do, variables))  # an intervention must agree with the evidence
+        likelihoods = [_likelihood(variables, name, weights) for name, weights in _pairs(likelihood, variables)]
+        return cls(network.intervened(settings), observed, likelihoods, settings, label)
+
+    @property
+    def factors(self) -> Factors:
+        """The network's factors and the likelihoods, but not the evidence."""
+        return self.network.factors.extended([((variable,), weights) for variable, weights in self.likelihoods])
+
+    @property
+    def is_certain(self) -> bool:
+        """Whether Z = 1 with nothing to work out."""
+        return not self.observed and not self.likelihoods and self.network.is_normalised
+
+    def named(self, states: Mapping[int, int]) -> dict[str, str]:
+        variables = self.network.variables
+        return {variables[number].name: variables[number].states[state] for number, state in states.items()}
+
+
+def beside(path: PathLike | None, suffix: str) -> Path | None:
+    """Return ``X.uai`` + suffix, if the model is ``X.uai`` or ``X.uai.gz`` and that file exists."""
+    if path is None or formats.extension_of(path) != ".uai":
+        return None
+    model = Path(path).with_suffix("") if Path(path).suffix.lower() == ".gz" else Path(path)
+    names = (model.name + suffix, model.name + suffix.upper(), model.name + suffix + ".gz")
+    return next((model.with_name(name) for name in names if model.with_name(name).is_file()), None)
+
+
+def _pairs(given: Settings | Likelihoods | None, variables: Variables) -> list[tuple[str, object]]:
+    if isinstance(given, Mapping):
+        return [(str(name), value) for name, value in given.items()]
+    return [_split(text, variables) for text in ([given] if isinstance(given, str) else given or ())]
+
+
+def _split(text: str, variables: Variables) -> tuple[str, object]:
+    """Split ``VAR=VALUE`` at the first ``=`` that follows a variable's name, since names may hold ``=`` too."""
+    splits = [(text[:at], text[at + 1 :]) for at, character in enumerate(text) if character == "="]
+    if not splits:
+        raise UsageError(f"expected VARIABLE=VALUE, found {quoted(text)}")
+    for name, value in splits:
+        if name in variables.numbers:
+            return name, value
+        if name.strip() in variables.numbers:
+            return name.strip(), value.strip()
+    raise InputError(f"there is no variable {quoted(splits[0][0])}{suggestion(splits[0][0], variables.numbers)}")
+
+
+def _add_states(states: dict[int, int], variables: Variables, pairs: Iterable[tuple[str, object]]) -> dict[int, int]:
+    for name, value in pairs:
+        number = variables.number(name)
+        state = variables[number].state_index(str(value))
+        if states.setdefault(number, state) != state:
+            both = f"{quoted(variables[number].states[states[number]])} and {quoted(str(value))}"
+            raise InputError(f"{quoted(name)} is given as both {both}, which has probability zero")
+    return states
+
+
+def _likelihood(variables: Variables, name: str, given: object) -> tuple[int, Floats]:
+    number = variables.number(name)
+    size = len(variables[number].states)
+    try:
+        weights = np.array(given.replace(",", " ").split() if isinstance(given, str) else given, np.float64)
+    except (TypeError, ValueError):
+        weights = np.empty(0)
+    if weights.shape != (size,) or not (np.isfinite(weights).all() and weights.min() >= 0):
+        raise InputError(f"the likelihood of {quoted(name)} needs {size} numbers, one for each state, none negative")
+    return number, weights

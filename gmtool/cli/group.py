@@ -1,0 +1,77 @@
+"""The ``gmtool`` command itself, and turning errors into exit statuses."""
+
+import sys
+import warnings
+from contextlib import suppress
+from importlib import import_module
+from itertools import pairwise
+
+import click
+
+import gmtool
+from gmtool.cli.messages import complain, show_warning
+from gmtool.errors import GmtoolError, GmtoolWarning
+
+COMMANDS = ("infer",)  # each is the function `command` of the module of its name
+INTERRUPTED = 130
+_CLOSED_PIPE = 141
+
+
+class _LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = import_module(f"gmtool.cli.{cmd_name.replace('-', '_')}").command
+        return command
+
+
+@click.group(
+    "gmtool", cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}
+)
+@click.version_option(gmtool.__version__, message="%(prog)s %(version)s")
+def group() -> None:
+    """Ask questions of probabilistic graphical models.
+
+    \b
+    Example:
+      gmtool infer sample_models/greenhouse.bif -e leaves=wilted -q pump
+    """
+
+
+def run(arguments: list[str]) -> int:
+    """Run a command line, and return its exit status with all output flushed."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("always", GmtoolWarning)
+        warnings.showwarning = show_warning
+        try:
+            status = _status_of(arguments)
+            sys.stdout.flush()
+        except BrokenPipeError:
+            status = _CLOSED_PIPE
+        except OSError as error:
+            complain(f"cannot write the output: {error.strerror}")
+            status = 1
+    with suppress(OSError):
+        sys.stderr.flush()
+    return status
+
+
+def _status_of(arguments: list[str]) -> int:
+    as_json = bool({"--json", "--format=json"} & set(arguments)) or ("--format", "json") in pairwise(arguments)
+    try:
+        return int(group.main(arguments, "gmtool", standalone_mode=False) or 0)
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        return error.exit_code
+    except click.UsageError as error:
+        hint = f" See '{error.ctx.command_path} --help'." if error.ctx else ""
+        complain(" ".join(error.format_message().split()) + hint, as_json=as_json)
+        return error.exit_code
+    except GmtoolError as error:
+        complain(str(error), as_json=as_json)
+        return error.exit_status
+    except click.Abort:
+        return INTERRUPTED

@@ -1,0 +1,54 @@
+"""``gmtool infer``."""
+
+from typing import Any
+
+import click
+
+from gmtool.api.infer import infer
+from gmtool.api.inference_answer import Inference
+from gmtool.cli import options, started
+from gmtool.cli.infer_views import VIEWS
+from gmtool.cli.output import Output
+from gmtool.cli.progress import progress_bar
+from gmtool.cli.runner import for_each_model
+from gmtool.errors import UsageError
+from gmtool.inference.methods import METHODS
+from gmtool.inference.problem import Task
+
+_TASK_HELP = (
+    "mar: posterior probabilities (the default). pr: the probability of the evidence. "
+    "mpe: the most probable state of every variable. mmap: that of the query, with the rest summed over."
+)
+_METHODS_HELP = "\b\nMethods:\n" + "\n".join(f"  {name:14}{method.summary}" for name, method in METHODS.items())
+
+
+@click.command("infer", epilog=_METHODS_HELP)
+@click.option("--task", type=click.Choice(list(map(str, Task)), case_sensitive=False), default="mar", help=_TASK_HELP)
+@options.repeated("-q", "--query", metavar="VAR", help="A variable to report on; without any, all of them.")
+@click.option("--query-file", type=options.FILE, help="The query, as a UAI .query file or a JSON list.")
+@options.evidence_options
+@click.option("--joint", is_flag=True, help="Give the posterior of the query's variables together.")
+@click.option("-k", "--best", type=int, default=1, metavar="K", help="For mpe and mmap: list the K best.")
+@click.option("--method", default="auto", metavar="NAME", help="One of those below. [default: auto]")
+@options.budget_options
+@options.models_argument
+@options.output_options(*VIEWS.formats)
+def command(models: tuple[str, ...], format: str | None, as_json: bool, output: str, **asked: Any) -> int:
+    """Compute probabilities or explanations in MODELS, which are files or directories.
+
+    \b
+    Examples:
+      gmtool infer sample_models/greenhouse.bif -e leaves=wilted -q pump -q heatwave
+      gmtool infer sample_models/greenhouse.bif --task mpe -e alarm=on --best 3
+      gmtool infer sample_models/grid.uai --task pr --json
+    """
+    target = Output.of(VIEWS.formats, format, as_json, output)
+    is_partial = asked["task"] == Task.MAR and (asked["query"] or asked["query_file"])
+    if target.format == "uai" and (is_partial or asked["best"] > 1):
+        raise UsageError("a UAI result file holds the marginals of every variable, or one assignment")
+
+    def answer(model: str) -> Inference:
+        with progress_bar() as on_progress:
+            return infer(model, **asked, on_progress=on_progress, started=started())
+
+    return for_each_model(models, answer, VIEWS, target)

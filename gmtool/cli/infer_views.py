@@ -1,0 +1,107 @@
+"""The answer of ``infer`` as a table, as CSV, and as the UAI competitions' result file."""
+
+from collections.abc import Iterator, Sequence
+
+from gmtool.api.inference_answer import Inference, RankedAssignment
+from gmtool.cli.messages import harmless
+from gmtool.cli.output import Style, Views
+from gmtool.cli.text import bar_of, columns, guarantee_line, power_of_ten, probability, settings, styled
+from gmtool.inference.problem import Task
+
+_TITLES = {
+    Task.MAR: "posterior probabilities",
+    Task.PR: "the weight of the evidence",
+    Task.MPE: "the most probable explanation",
+    Task.MMAP: "the most probable states of the query",
+}
+
+
+def _table(answer: Inference, style: Style) -> Iterator[str]:
+    yield f"{styled(harmless(answer.model or 'model'), style, bold=True)}: {_TITLES[answer.task]}"
+    yield from _conditions(answer)
+    yield ""
+    if answer.joint is not None:
+        rows = [
+            [*entry["assignment"].values(), probability(entry["probability"]), bar_of(entry["probability"])]
+            for entry in answer.joint
+        ]
+        yield from columns([*answer.joint[0]["assignment"], "probability"], rows, style, bar=True)
+    elif answer.marginals is not None:
+        yield from columns(["variable", "state", "probability"], _marginal_rows(answer), style, bar=True)
+    elif answer.assignment is not None:
+        ranked = _ranked(answer)
+        header = ["variable", *([f"#{rank + 1}" for rank in range(len(ranked))] if answer.explanations else ["state"])]
+        rows = [[name, *(one["assignment"][name] for one in ranked)] for name in answer.assignment]
+        weights = ["P(states, evidence)" if answer.is_probability else "weight"]
+        weights += [power_of_ten(one["log10_value"]) for one in ranked]
+        yield from columns(header, [*rows, [""] * len(header), weights], style)
+    if answer.task is not Task.PR:
+        yield ""
+    if answer.log10_z is not None and (answer.task is Task.PR or answer.evidence or not answer.is_probability):
+        name = "P(evidence)" if answer.is_probability else "Z"
+        yield f"{name} = {power_of_ten(answer.log10_z)}   (log10: {answer.log10_z:.6f})"
+    yield guarantee_line(answer, style)
+
+
+def _conditions(answer: Inference) -> Iterator[str]:
+    if answer.evidence or answer.evidence_file:
+        source = f" (from {harmless(answer.evidence_file)})" if answer.evidence_file else ""
+        yield f"evidence{source}: {settings(answer.evidence) or 'none'}"
+    for soft in answer.likelihood or ():
+        yield f"likelihood: {settings({soft['variable']: ' : '.join(f'{weight:g}' for weight in soft['weights'])})}"
+    if answer.do:
+        yield f"do: {settings(answer.do)}"
+    if answer.query_file:
+        yield f"query from {harmless(answer.query_file)}"
+
+
+def _marginal_rows(answer: Inference) -> Iterator[list[str]]:
+    fixed = dict.fromkeys(answer.evidence, "observed") | dict.fromkeys(answer.do or (), "set")
+    for name, states in (answer.marginals or {}).items():
+        if name in fixed:
+            yield [name, max(states, key=states.__getitem__), fixed[name], ""]
+            continue
+        for number, (state, share) in enumerate(states.items()):
+            yield ["" if number else name, state, probability(share), bar_of(share)]
+
+
+def _ranked(answer: Inference) -> list[RankedAssignment]:
+    assert answer.assignment is not None and answer.log10_value is not None
+    return answer.explanations or [RankedAssignment(assignment=answer.assignment, log10_value=answer.log10_value)]
+
+
+def _csv(answer: Inference) -> Iterator[Sequence[object]]:
+    how = answer.guarantee, answer.method, answer.seconds
+    how_header = "guarantee", "method", "seconds"
+    if answer.joint is not None:
+        yield (*answer.joint[0]["assignment"], "probability", *how_header)
+        yield from ((*entry["assignment"].values(), entry["probability"], *how) for entry in answer.joint)
+    elif answer.marginals is not None:
+        yield ("variable", "state", "probability", *how_header)
+        for name, states in answer.marginals.items():
+            yield from ((name, state, share, *how) for state, share in states.items())
+    elif answer.assignment is not None:
+        yield ("rank", "variable", "state", "log10_value", *how_header)
+        for rank, one in enumerate(_ranked(answer), start=1):
+            yield from ((rank, name, state, one["log10_value"], *how) for name, state in one["assignment"].items())
+    else:
+        yield ("log10_z", "z", "log10_lower", "log10_upper", *how_header)
+        yield (answer.log10_z, answer.z, answer.log10_lower, answer.log10_upper, *how)
+
+
+def _uai(answer: Inference) -> str:
+    variables = answer.variables
+    numbers: list[object] = [answer.log10_z]
+    if answer.marginals is not None:
+        numbers = [len(answer.marginals)]
+        for states in answer.marginals.values():
+            numbers += [len(states), *states.values()]
+    elif answer.assignment is not None:
+        numbers = [len(answer.assignment)]
+        for name, state in answer.assignment.items():
+            variable = variables.number(name)
+            numbers += [variable] * (answer.task is Task.MMAP) + [variables[variable].state_index(state)]
+    return f"{answer.task.upper()}\n{' '.join(map(str, numbers))}\n"
+
+
+VIEWS = Views(_table, _csv, {"uai": _uai})

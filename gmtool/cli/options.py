@@ -1,0 +1,60 @@
+"""The options that commands share, each declared once."""
+
+from collections.abc import Callable, Sequence
+from functools import reduce
+from typing import Any, TypeVar
+
+import click
+
+from gmtool.errors import UsageError
+from gmtool.stream.budget import parse_bytes
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+Decorator = Callable[[Command], Command]
+
+
+def _together(*options: Decorator[Any]) -> Decorator[Any]:
+    return lambda command: reduce(lambda decorated, option: option(decorated), reversed(options), command)
+
+
+def _none_if_empty(_: click.Context, __: click.Parameter, values: Sequence[str]) -> Sequence[str] | None:
+    return values or None
+
+
+def repeated(*names: str, metavar: str, help: str) -> Decorator[Any]:
+    return click.option(*names, multiple=True, callback=_none_if_empty, metavar=metavar, help=f"{help} Repeatable.")
+
+
+def _size(_: click.Context, __: click.Parameter, text: str | None) -> int | None:
+    try:
+        return None if text is None else parse_bytes(text)
+    except UsageError as error:
+        raise click.BadParameter(error.cause) from None
+
+
+FILE = click.Path(allow_dash=True, readable=False)  # the readers word their own errors
+encoding_option = click.option("--encoding", default="utf-8", metavar="NAME", help="Of a text model. [default: utf-8]")
+models_argument = _together(click.argument("models", nargs=-1, required=True, type=FILE), encoding_option)
+
+evidence_options = _together(
+    repeated("-e", "--evidence", metavar="VAR=STATE", help="An observation."),
+    click.option("--evidence-file", type=FILE, help="Observations, as a UAI .evid file or a JSON object."),
+    repeated("--likelihood", metavar="VAR=W1,W2,...", help="Soft evidence: a weight for each state."),
+    repeated("--do", metavar="VAR=STATE", help="An intervention, which cuts the variable off from its parents."),
+)
+
+budget_options = _together(
+    click.option("--time-limit", type=click.FloatRange(0, min_open=True), metavar="SECONDS", help="Wall time a model."),
+    click.option("--memory-limit", callback=_size, metavar="SIZE", help="Such as 4G. [default: 80% of the machine's]"),
+    click.option("--threads", type=click.IntRange(1), metavar="N", help="[default: every core]"),
+    click.option("--seed", type=click.IntRange(0), default=0, metavar="N", help="For all that is random. [default: 0]"),
+)
+
+
+def output_options(*formats: str) -> Decorator[Any]:
+    """Add ``--format``, ``--json`` and ``-o``, which arrive as ``format``, ``as_json`` and ``output``."""
+    return _together(
+        click.option("--format", type=click.Choice(formats, case_sensitive=False), help=f"[default: {formats[0]}]"),
+        click.option("--json", "as_json", is_flag=True, help="Short for --format json."),
+        click.option("-o", "--output", type=FILE, default="-", help="Write here, in the format of the extension."),
+    )

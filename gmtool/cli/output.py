@@ -1,0 +1,100 @@
+"""Where results go, and in which format."""
+
+import json
+import math
+import os
+import sys
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from gmtool import formats
+from gmtool.errors import UsageError
+from gmtool.stream.answer import Report
+
+Shown = TypeVar("Shown", bound=Report)
+Rows = Iterable[Sequence[object]]  # the header first
+
+_EXTENSIONS = {".json": "json", ".jsonl": "json", ".csv": "csv", ".txt": "table"}
+_EXTENSIONS |= dict.fromkeys((".mar", ".pr", ".mpe", ".mmap", ".map"), "uai")
+
+
+@dataclass(frozen=True)
+class Style:
+    """What a terminal adds to a table."""
+
+    bars: bool = False
+    colour: bool = False
+
+
+@dataclass(frozen=True)
+class Views(Generic[Shown]):
+    """A command's ways of showing its report. JSON needs none."""
+
+    table: Callable[[Shown, Style], Iterable[str]]
+    csv: Callable[[Shown], Rows]
+    others: Mapping[str, Callable[[Shown], str]] | None = None
+
+    @property
+    def formats(self) -> tuple[str, ...]:
+        return ("table", "json", "csv", *(self.others or ()))
+
+
+@dataclass(frozen=True)
+class Output:
+    format: str
+    path: str
+
+    @classmethod
+    def of(cls, choices: Sequence[str], format: str | None, as_json: bool, path: str) -> "Output":
+        if as_json and format not in (None, "json"):
+            raise UsageError(f"--json and --format {format} do not go together")
+        extension = formats.extension_of(path)
+        chosen = "json" if as_json else format or (_EXTENSIONS.get(extension) if extension else choices[0])
+        if chosen is None or chosen not in choices:
+            known = ", ".join(extension for extension, format in _EXTENSIONS.items() if format in choices)
+            raise UsageError(f"the extension {extension} names no format of this command; use --format, or {known}")
+        return cls(chosen, path)
+
+    @property
+    def style(self) -> Style:
+        on_terminal = self.path == "-" and sys.stdout.isatty()
+        return Style(on_terminal, on_terminal and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb")
+
+    def rendered(self, report: Shown, views: Views[Shown], *, is_first: bool, of_many: bool) -> str:
+        if self.format == "json":
+            return json_line(report.as_dict())
+        if self.format == "table":
+            return ("" if is_first else "\n") + "".join(f"{line}\n" for line in views.table(report, self.style))
+        if self.format == "csv":
+            header, *rows = views.csv(report)
+            if of_many:
+                header, rows = ("model", *header), [(report.model, *row) for row in rows]
+            return _csv_text([header, *rows] if is_first else rows)
+        return (views.others or {})[self.format](report)
+
+
+def json_line(value: object) -> str:
+    """Return strict JSON, in which a number that is not finite is null."""
+    try:
+        return json.dumps(value, allow_nan=False) + "\n"
+    except ValueError:
+        return json.dumps(_finite(value)) + "\n"
+
+
+def _finite(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _finite(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_finite(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def _csv_text(rows: Rows) -> str:
+    import csv
+    import io
+
+    text = io.StringIO()
+    cells = ([formats.as_cell(cell) if isinstance(cell, str) else _finite(cell) for cell in row] for row in rows)
+    csv.writer(text, lineterminator="\n").writerows(cells)
+    return text.getvalue()

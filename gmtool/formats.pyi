@@ -1,0 +1,1 @@
+from formats import *  # noqa: F403

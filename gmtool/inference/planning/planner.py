@@ -1,0 +1,174 @@
+"""Plans that fit the memory, with their cost known before anything is allocated."""
+
+import math
+from enum import Enum
+from typing import NamedTuple
+
+import numpy as np
+
+from gmtool.arrays import Flags, Ints
+from gmtool.errors import NoAnswer
+from gmtool.inference.planning.costs import NANOSECONDS_PER_STEP, SUMMING, CostModel
+from gmtool.inference.planning.footprint import checkpointed, peak_entries
+from gmtool.inference.planning.hypergraph import Hypergraph
+from gmtool.inference.planning.plan import Plan
+from gmtool.inference.planning.search import Order, TreeSearch
+from gmtool.inference.planning.tree_kernel import Tree
+from gmtool.model.factors import Scope
+from gmtool.stream.budget import in_bytes, in_seconds
+from gmtool.stream.job import Job
+
+_SEARCH_SHARE = 0.3  # of the predicted running time
+_LONGEST_SEARCH = 30.0  # seconds
+_HOPELESS = 3e3  # no search gains a larger factor over the first few orders
+_ENTRY_BYTES = 8
+
+
+class Passes(Enum):
+    """What will be done with a plan. The value is its time, in forward passes."""
+
+    FORWARD = 1.0
+    DECODE = 1.1  # a reverse pass that visits only the entries of one assignment
+    MARGINALS = 3.0
+
+
+class Schedule(NamedTuple):
+    plans: list[Plan]
+    conditioned: Scope  # kept variables that had to be sliced: all the plans run once for each of their combinations
+    sizes: Ints  # within one slice
+    seconds: float  # predicted, on one thread
+    peak_bytes: float
+    order: Order  # the narrowest that was met, which need not be the one that the plans follow
+
+
+class TooCostly(NoAnswer):
+    """Exact inference would take longer than there is."""
+
+
+def schedule(
+    graph: Hypergraph,
+    job: Job,
+    passes: Passes = Passes.FORWARD,
+    *,
+    model: CostModel = SUMMING,
+    kept: Flags | None = None,
+    joined: bool = False,
+    patience: float = math.inf,
+    memory_share: float = 1.0,
+) -> Schedule:
+    """Plan the elimination of every variable but the ``kept``, or raise if that needs over ``patience`` seconds."""
+    job.begin("planning")
+    kept = np.zeros(len(graph.sizes), np.bool_) if kept is None else kept
+    used = np.bincount(graph.members, minlength=len(graph.sizes)) > 0
+    search = TreeSearch(graph, np.flatnonzero(used & ~kept), model, joined, job)
+    most = 1e9 * min(patience / 5, _LONGEST_SEARCH)
+    search.improve(_SEARCH_SHARE * passes.value, most / 30)
+    if search.nanoseconds * passes.value < 1e9 * patience * _HOPELESS:
+        search.improve(_SEARCH_SHARE * passes.value, most)
+    if search.tree is None:
+        raise TooCostly(f"exact inference would need a table over more than {search.narrowest.width} variables")
+    return _Fitter(search, search.tree, graph.sizes, kept, passes, patience).fit(job, memory_share)
+
+
+class _Fitter:
+    """Fits a tree into memory: by recomputing tables in the reverse pass, and if that is not enough by slicing.
+
+    Slicing a variable is cutset conditioning (Pearl, 1986): it divides the tables that hold it, and repeats the rest.
+    """
+
+    def __init__(
+        self, search: TreeSearch, tree: Tree, sizes: Ints, kept: Flags, passes: Passes, patience: float
+    ) -> None:
+        self.search, self.tree, self.sizes, self.kept = search, tree, sizes, kept
+        self.passes, self.patience = passes, patience
+        self.unit = tree.factor_count
+        self.sliced: set[int] = set()
+        self.room = math.inf
+
+    def fit(self, job: Job, memory_share: float) -> Schedule:
+        entries = self.tree.table_entries()
+        ample = entries.sum() + 2 * entries.max()  # every table at once, and two messages
+        plans = self._plans()
+        self._check_time(plans)
+        self.room = memory_share * job.room_for(ample * _ENTRY_BYTES / memory_share) / _ENTRY_BYTES
+        if self.room >= ample * (1 - 1e-9):
+            return self._schedule(plans, ample)
+        while True:
+            job.advance()
+            entries = self.tree.table_entries()
+            resident = entries[: self.unit].sum()
+            results = 2 * sum(entries[plan.root] for plan in plans)  # a root and its running sum over the slices
+            if results > self.room / 2:
+                self._slice(max(plans, key=lambda plan: entries[plan.root]), at_root=True)
+            else:
+                room = self.room - resident - results
+                fitted = [self._fitted(plan, room) for plan in plans]
+                worst, peak = max(fitted, key=lambda pair: pair[1])
+                if peak <= room:
+                    return self._schedule([plan for plan, _ in fitted], peak + resident + results)
+                self._slice(worst, at_root=False)
+            plans = self._plans()
+            self._check_time(plans)
+
+    def _fitted(self, plan: Plan, room: float) -> tuple[Plan, float]:
+        entries = self.tree.table_entries()
+        if self.passes is Passes.FORWARD:
+            return plan, peak_entries(plan, entries, reverse=False, messages=False)
+        return checkpointed(plan, entries, room, messages=self.passes is Passes.MARGINALS)
+
+    def _plans(self) -> list[Plan]:
+        plans = []
+        for steps, operations in self.tree.steps():
+            own = self.tree.variables_under(steps) & self.sliced if self.sliced else set()
+            plans.append(Plan([steps], self.unit, operations, tuple(sorted(v for v in own if not self.kept[v]))))
+        return plans
+
+    def _slice(self, plan: Plan, at_root: bool) -> None:
+        """Slice the variable of the plan's largest table that frees most memory for the time that it adds."""
+        nodes = [step[0] for step in plan.steps]
+        entries = self.tree.table_entries()
+        largest = plan.steps[-1] if at_root else max(plan.steps, key=lambda step: entries[step[0]])
+        if not (candidates := [variable for variable in largest[3] if variable not in self.sliced]):
+            raise NoAnswer(
+                f"the memory limit leaves {in_bytes(self.room * _ENTRY_BYTES)} for tables, which is too little"
+            )
+        overhead = NANOSECONDS_PER_STEP * len(nodes)
+        cost, bulk = self.tree.costs()[nodes].sum() + overhead, (entries[nodes] ** 2).sum()
+
+        def price(variable: int) -> float:
+            self.tree.resize(variable, 1)
+            growth = self.sizes[variable] * (self.tree.costs()[nodes].sum() + overhead) / cost
+            saving = bulk / (self.tree.table_entries()[nodes] ** 2).sum()
+            self.tree.resize(variable, self.sizes[variable])
+            return math.log(max(growth, 1.0) + 0.01) / math.log(saving + 1e-9)
+
+        chosen = min(candidates, key=price)
+        self.sliced.add(chosen)
+        self.tree.largest_wanted = self.room / 4
+        self.tree.resize(chosen, 1)
+        self.search.anneal(self.tree, min(cost / 10, 1e7 * self.patience, 1e8), hot=6.0)
+
+    def _conditioned(self) -> Scope:
+        return tuple(sorted(variable for variable in self.sliced if self.kept[variable]))
+
+    def _seconds(self, plans: list[Plan]) -> float:
+        costs, total = self.tree.costs(), 0.0
+        if not self.sliced and all(len(plan.segments) == 1 for plan in plans):
+            return float(self.passes.value * (costs.sum() + NANOSECONDS_PER_STEP * (len(costs) - self.unit)) / 1e9)
+        for plan in plans:
+            nanoseconds = (costs[[step[0] for step in plan.steps]] + NANOSECONDS_PER_STEP).sum()
+            passes = self.passes.value + (len(plan.segments) > 1)
+            total += passes * nanoseconds * self.sizes[list(plan.sliced)].prod(dtype=float)
+        return float(total * self.sizes[list(self._conditioned())].prod(dtype=float) / 1e9)
+
+    def _check_time(self, plans: list[Plan]) -> None:
+        if (seconds := self._seconds(plans)) > self.patience:
+            within = " within the memory limit" if self.sliced else ""
+            raise TooCostly(f"exact inference would take about {in_seconds(seconds)}{within}")
+
+    def _schedule(self, plans: list[Plan], peak: float) -> Schedule:
+        sizes = self.sizes.copy()
+        sizes[list(self.sliced)] = 1
+        return Schedule(
+            plans, self._conditioned(), sizes, self._seconds(plans), peak * _ENTRY_BYTES, self.search.narrowest
+        )

@@ -1,0 +1,1 @@
+"""The answer stream: solvers yield improving answers, and one driver holds them to a budget."""
