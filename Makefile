@@ -7,7 +7,9 @@ KERNELS := $(shell find gmtool formats -name '*_kernel.py')
 demo: build  ## Set everything up, then run an inference on a sample model.
 	$(BIN)/gmtool infer sample_models/greenhouse.bif -e leaves=wilted -e alarm=on
 
-build: .venv/compiled  ## Set everything up, and rebuild stale kernels.
+build: .venv/installed  ## Set everything up, and rebuild stale kernels.
+	@$(MAKE) --silent .venv/compiled
+	@$(BIN)/python -m compileall -q gmtool formats
 
 test: build
 	$(BIN)/pytest
@@ -34,6 +36,6 @@ clean:
 	$(BIN)/pip install --quiet --editable '.[dev]'
 	touch $@ .venv/compiled
 
-.venv/compiled: .venv/installed setup.py $(KERNELS)
-	$(if $(filter-out .venv/installed,$?),$(BIN)/python setup.py --quiet build_ext --inplace)
+.venv/compiled: setup.py $(KERNELS)
+	$(BIN)/python setup.py --quiet build_ext --inplace
 	touch $@

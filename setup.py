@@ -18,13 +18,15 @@ DIRECTIVES = {
     "cpow": True,
     "auto_pickle": False,
 }
+# Python's own -fwrapv keeps index arithmetic inside the loops, and a call that passes a memoryview copies 200 bytes.
+FLAGS = ["-O3", "-g0", "-fno-wrapv", "-finline-limit=3000"]
 JOBS = os.cpu_count() or 1
 
 
 def kernel(path: Path) -> Extension:
     name = ".".join(path.with_suffix("").parts)
     installed_as = name if name.startswith("gmtool.") else f"gmtool.{name}"
-    return Extension(installed_as, [str(path)], extra_compile_args=["-O3", "-g0"])
+    return Extension(installed_as, [str(path)], extra_compile_args=FLAGS)
 
 
 if __name__ == "__main__":  # cythonize's worker processes import this file

@@ -23,7 +23,10 @@ def chain(folder: Path, length: int) -> Path:
 def grid(folder: Path, side: int, coupling: float = 1.0) -> Path:
     """An Ising spin glass."""
     random, cells = np.random.default_rng(side), np.arange(side * side).reshape(side, side)
-    edges = [*zip(cells[:, :-1].flat, cells[:, 1:].flat, strict=True), *zip(cells[:-1].flat, cells[1:].flat, strict=True)]
+    edges = [
+        *zip(cells[:, :-1].flat, cells[:, 1:].flat, strict=True),
+        *zip(cells[:-1].flat, cells[1:].flat, strict=True),
+    ]
     tables = [np.exp(random.uniform(-1, 1) * np.array([1, -1])) for _ in cells.flat]
     tables += [np.exp(random.uniform(-coupling, coupling) * np.array([1, -1, -1, 1])) for _ in edges]
     return _write(folder / f"grid{side}.uai", "MARKOV", cells.size, [*((cell,) for cell in cells.flat), *edges], tables)

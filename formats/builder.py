@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from enum import Enum, auto
 from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
@@ -19,6 +20,14 @@ Place = TypeVar("Place")  # whatever a reader uses to remember a spot in the fil
 _FLOAT_NOISE = 1e-14  # rows this near to one are left alone, so that writing and reading back changes nothing
 _SINGLE_PRECISION = 1e-4
 _ROUNDED_DECIMALS = 0.01 + 1e-9
+
+
+class Rows(Enum):
+    """What a format's rows may be."""
+
+    PROBABILITIES = auto()  # rescaled if they nearly sum to one, and otherwise refused
+    COUNTS = auto()  # always rescaled
+    AS_WRITTEN = auto()  # such as lower or upper bounds
 
 
 class Family(NamedTuple):
@@ -114,8 +123,7 @@ class NetworkBuilder(Generic[Place]):
             raise self.error(f"{family.title} {cause}; it may be transposed, so label its rows", place)
         return rows.ravel()
 
-    def finish(self, name: str = "") -> Network:
-        """Return the network, with every row rescaled to sum to one."""
+    def finish(self, name: str = "", rows: Rows = Rows.PROBABILITIES) -> Network:
         if not self.variables:
             raise InputError("the file declares no variables")
         if missing := [number for number in range(len(self.variables)) if number not in self._tables]:
@@ -123,13 +131,13 @@ class NetworkBuilder(Generic[Place]):
             raise self.error(f"there is no table for {names}; is the file cut short?", self._declared_at[missing[0]])
         tables = [self._tables[number] for number in range(len(self.variables))]
         factors = Factors.of([family.shape[-1] for family, *_ in tables], [(t[0].scope, t[1]) for t in tables])
-        self._rescale_rows(factors)
+        self._settle_rows(factors, rows)
         try:
             return Network(Kind.BAYESIAN, Variables(self.variables), factors, name)
         except Cycle as cycle:
             raise self.error(cycle.cause, tables[cycle.nodes[0]][2]) from None
 
-    def _rescale_rows(self, factors: Factors) -> None:
+    def _settle_rows(self, factors: Factors, rows: Rows) -> None:
         rows_each = np.diff(factors.table_starts) // factors.sizes
         widths = np.repeat(factors.sizes, rows_each)
         starts = starts_of(widths)
@@ -144,14 +152,16 @@ class NetworkBuilder(Generic[Place]):
             entry = int(np.argmax(factors.values < 0))
             row_name, place = describe(int(np.searchsorted(starts, entry, side="right")) - 1)
             raise self.error(f"{row_name} has the negative entry {factors.values[entry]:g}", place)
+        if rows is Rows.AS_WRITTEN:
+            return
         with np.errstate(over="ignore"):
             sums = row_sums(factors.values, starts)
         slips = np.abs(sums - 1)
-        if (worst := slips.max()) > _ROUNDED_DECIMALS:
-            row = int(np.argmax(slips > _ROUNDED_DECIMALS))
+        if (wrong := (sums == 0) | (sums == np.inf) if rows is Rows.COUNTS else slips > _ROUNDED_DECIMALS).any():
+            row = int(wrong.argmax())
             row_name, place = describe(row)
             raise self.error(f"{row_name} sums to {sums[row]:.6g}, not 1", place)
-        if worst > _SINGLE_PRECISION:
+        if (worst := slips.max()) > _SINGLE_PRECISION:
             row = int(slips.argmax())
             row_name, place = describe(row)
             self.warn(f"rows were rescaled to sum to 1; {row_name} was furthest off, at {sums[row]:.6g}", place)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gmtool.errors import InputError, blaming
-from gmtool.model.network import Network
+from gmtool.model.base import Model
 
 from .source import PathLike, Source, extension_of, label_of, load
 
@@ -23,19 +23,23 @@ FORMATS = (
     Format("uai", "UAI", (".uai",), r"(MARKOV|BAYES)\s"),
     Format("bif", "BIF", (".bif",), r"(network|variable|probability)\b"),
     Format("xmlbif", "XMLBIF", (".xmlbif", ".bifxml", ".xbif", ".xml"), r"(?=<).*?<(BIF|NETWORK)\b"),
+    Format("credal_uai", "credal UAI", (".uai",), r"(V-CREDAL|H-CREDAL|INTERVAL)\s"),
+    Format("cassandra", "Cassandra", (".mdp", ".pomdp"), r"(discount|values|states|actions|observations)\s*:"),
+    Format("prism", "PRISM explicit", (".tra",), r"(?!)"),  # its other files are found by its name
+    Format("drn", "DRN", (".drn",), r"@type\b"),
 )
 _BLANKS_AND_COMMENTS = r"(?:\s+|\ufeff|(?://|[%#])[^\n]*|/\*.*?\*/)*+"
 _HEAD_BYTES = 1 << 16
 
 
-def read(path: PathLike, *, encoding: str = "utf-8") -> Network:
+def read(path: PathLike, *, encoding: str = "utf-8") -> Model:
     """Read a model from a file, which may be gzipped, or from standard input if ``path`` is ``-``.
 
     ``encoding`` is for text formats; an XML file declares its own.
     """
     with blaming(label_of(path)):
         source = load(path, encoding)
-        model: Network = import_module(f"{__package__}.{_format_of(source).module}").parse(source)
+        model: Model = import_module(f"{__package__}.{_format_of(source).module}").parse(source)
         return model
 
 

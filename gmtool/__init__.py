@@ -27,7 +27,11 @@ _HOMES = {
     "Network": "model.network",
     "NoAnswer": "errors",
     "UsageError": "errors",
+    "credal_bounds": "api.credal_bounds",
     "infer": "api.infer",
+    "learn": "api.learn",
+    "predict": "api.predict",
+    "solve_mdp": "api.solve_mdp",
     "read": "formats",
 }
 __all__ = list(_HOMES)

@@ -14,6 +14,7 @@ from gmtool.formats import PathLike
 from gmtool.inference.methods import Solver, solver_for
 from gmtool.inference.problem import Problem, Solution, Task
 from gmtool.inference.simplify import Simplified, simplify
+from gmtool.model.base import Model
 from gmtool.model.factors import Scope
 from gmtool.model.network import Network
 from gmtool.stream.answer import Guarantee
@@ -23,7 +24,7 @@ from gmtool.stream.job import Job
 
 
 def infer(
-    model: Network | PathLike,
+    model: Model | PathLike,
     task: str = "mar",
     *,
     evidence: Settings | None = None,
@@ -53,7 +54,7 @@ def infer(
     solver = solver_for(method, chosen)
 
     def solve(job: Job) -> Iterator[tuple[Question, Simplified | None, Solution]]:
-        network, path = loaded(model, encoding), path_of(model)
+        network, path = loaded(model, encoding, Network), path_of(model)
         conditions = Conditions.of(network, path, evidence, evidence_file, likelihood, do)
         file = beside(path, ".query") if chosen is Task.MMAP and not names and query_file is None else query_file
         asked = _query(network, chosen, names, file, joint)

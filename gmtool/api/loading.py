@@ -1,17 +1,26 @@
 """Every function takes a model or the path of one, so that reading can count against the time limit."""
 
+from typing import TypeVar
+
 from gmtool import formats
+from gmtool.errors import InputError
 from gmtool.formats import PathLike
-from gmtool.model.network import Network
+from gmtool.model.base import Model
+
+Wanted = TypeVar("Wanted", bound=Model)
 
 
-def path_of(model: Network | PathLike) -> PathLike | None:
-    return None if isinstance(model, Network) else model
+def path_of(model: Model | PathLike) -> PathLike | None:
+    return None if isinstance(model, Model) else model
 
 
-def label_of(file: Network | PathLike | None) -> str | None:
-    return None if file is None or isinstance(file, Network) else formats.label_of(file)
+def label_of(file: Model | PathLike | None) -> str | None:
+    return None if file is None or isinstance(file, Model) else formats.label_of(file)
 
 
-def loaded(model: Network | PathLike, encoding: str) -> Network:
-    return model if isinstance(model, Network) else formats.read(model, encoding=encoding)
+def loaded(model: Model | PathLike, encoding: str, *kinds: type[Wanted]) -> Wanted:
+    """Return the model, read if need be. If it is of none of these kinds, say which command takes it."""
+    found = model if isinstance(model, Model) else formats.read(model, encoding=encoding)
+    if not isinstance(found, kinds):
+        raise InputError(f"this is {found.described}; the command for it is 'gmtool {found.command}'")
+    return found

@@ -12,7 +12,8 @@ import gmtool
 from gmtool.cli.messages import complain, show_warning
 from gmtool.errors import GmtoolError, GmtoolWarning
 
-COMMANDS = ("infer",)  # each is the function `command` of the module of its name
+# Each is the function `command` of the module of its name.
+COMMANDS = ("infer", "credal-bounds", "solve-mdp", "learn", "predict")
 INTERRUPTED = 130
 _CLOSED_PIPE = 141
 

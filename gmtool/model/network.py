@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from gmtool import limits
 from gmtool.arrays import row_sums, starts_of
 from gmtool.errors import InputError, quoted
+from gmtool.model.base import Model
 from gmtool.model.dag import parents_first
 from gmtool.model.factors import Factors, Scope
 from gmtool.model.variables import Variable, Variables
@@ -25,11 +26,13 @@ class Kind(StrEnum):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Network:
+class Network(Model):
     """P(x) = Πᵢ fᵢ(x) / Z.
 
     In a Bayesian network, factor i is the table of variable i, and its scope is the parents, then the variable.
     """
+
+    command = "infer"
 
     kind: Kind
     variables: Variables
@@ -95,7 +98,7 @@ class Network:
         if not settings:
             return self
         if self.kind is not Kind.BAYESIAN:
-            raise InputError(f"an intervention needs a Bayesian network, and this is a {self.kind.replace('-', ' ')}")
+            raise InputError(f"an intervention needs a Bayesian network, and this is {self.described}")
         sizes = self.factors.sizes
         tables = (
             ((child,), np.eye(1, sizes[child], settings[child])) if child in settings else factor

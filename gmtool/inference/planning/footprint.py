@@ -9,7 +9,7 @@ from gmtool.inference.elimination import collect, distribute, eliminate
 from gmtool.inference.planning.plan import Plan, Step
 from gmtool.model.factors import Scope
 
-_SEGMENT_COUNTS = (1, 2, 3, 5, 8, 13, 21, 40)
+_SEGMENT_COUNTS = (2, 4, 8, 16, 40)
 
 
 class _Block:
@@ -50,19 +50,22 @@ def peak_entries(plan: Plan, entries: Floats, *, reverse: bool, messages: bool) 
     return ledger.peak + messages * 2 * float(entries[plan.leaves].max(initial=0))
 
 
-def checkpointed(plan: Plan, entries: Floats, room: float, *, messages: bool) -> tuple[Plan, float]:
-    """Cut a plan into the fewest segments with which the reverse pass fits, or else those that need least memory.
+def checkpointed(plan: Plan, entries: Floats, room: float, worth: float, *, messages: bool) -> tuple[Plan, float]:
+    """Cut a plan into segments, if the reverse pass needs that to fit or saves over ``worth`` entries by it.
 
     With √n segments a chain of n tables needs about 2√n of them, for one more forward pass (Binder, Murphy and
-    Russell, 1997).
+    Russell, 1997). Return the plan with its peak.
     """
     steps = plan.steps
     made = np.cumsum(entries[[step[0] for step in steps]])
-    tried = []
-    for count in _SEGMENT_COUNTS:
+
+    def cut_into(count: int) -> tuple[Plan, float]:
         cuts = sorted({0, len(steps), *np.searchsorted(made, made[-1] * np.arange(1, count) / count).tolist()})
         candidate = plan._replace(segments=[steps[start:stop] for start, stop in pairwise(cuts)])
-        tried.append((candidate, peak_entries(candidate, entries, reverse=True, messages=messages)))
-        if tried[-1][1] <= room:
-            break
-    return min(tried, key=lambda pair: pair[1])
+        return candidate, peak_entries(candidate, entries, reverse=True, messages=messages)
+
+    whole = cut_into(1)
+    if whole[1] <= min(room, worth):
+        return whole
+    least = min(map(cut_into, _SEGMENT_COUNTS), key=lambda pair: pair[1])
+    return whole if whole[1] <= min(room, least[1] + worth) else least

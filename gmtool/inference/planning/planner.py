@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gmtool.arrays import Flags, Ints
+from gmtool.arrays import Flags, Floats, Ints
 from gmtool.errors import NoAnswer
-from gmtool.inference.planning.costs import NANOSECONDS_PER_STEP, SUMMING, CostModel
+from gmtool.inference.planning.costs import NANOSECONDS_PER_NEW_ENTRY, NANOSECONDS_PER_STEP, SUMMING, CostModel
 from gmtool.inference.planning.footprint import checkpointed, peak_entries
 from gmtool.inference.planning.hypergraph import Hypergraph
 from gmtool.inference.planning.plan import Plan
@@ -22,6 +22,7 @@ _SEARCH_SHARE = 0.3  # of the predicted running time
 _LONGEST_SEARCH = 30.0  # seconds
 _HOPELESS = 3e3  # no search gains a larger factor over the first few orders
 _ENTRY_BYTES = 8
+_LIGHT = 1 << 22  # entries; so little memory is not worth any effort to save
 
 
 class Passes(Enum):
@@ -70,6 +71,10 @@ def schedule(
     return _Fitter(search, search.tree, graph.sizes, kept, passes, patience).fit(job, memory_share)
 
 
+def _price(schedule: Schedule) -> float:
+    return schedule.seconds + 1e-9 * NANOSECONDS_PER_NEW_ENTRY * schedule.peak_bytes / _ENTRY_BYTES
+
+
 class _Fitter:
     """Fits a tree into memory: by recomputing tables in the reverse pass, and if that is not enough by slicing.
 
@@ -86,35 +91,51 @@ class _Fitter:
         self.room = math.inf
 
     def fit(self, job: Job, memory_share: float) -> Schedule:
+        """Slice until the plans fit, and further for as long as the memory saved is worth more than the time added."""
         entries = self.tree.table_entries()
         ample = entries.sum() + 2 * entries.max()  # every table at once, and two messages
         plans = self._plans()
         self._check_time(plans)
         self.room = memory_share * job.room_for(ample * _ENTRY_BYTES / memory_share) / _ENTRY_BYTES
-        if self.room >= ample * (1 - 1e-9):
+        if ample < self._worth_of_a_pass(self.tree.costs()[self.unit :]) + _LIGHT and self.room >= ample * (1 - 1e-9):
             return self._schedule(plans, ample)
+        best: Schedule | None = None
         while True:
             job.advance()
             entries = self.tree.table_entries()
-            resident = entries[: self.unit].sum()
             results = 2 * sum(entries[plan.root] for plan in plans)  # a root and its running sum over the slices
-            if results > self.room / 2:
-                self._slice(max(plans, key=lambda plan: entries[plan.root]), at_root=True)
+            held = entries[: self.unit].sum() + results
+            if at_root := results > self.room / 2:
+                heaviest, peak = max(plans, key=lambda plan: entries[plan.root]), math.inf
             else:
-                room = self.room - resident - results
-                fitted = [self._fitted(plan, room) for plan in plans]
-                worst, peak = max(fitted, key=lambda pair: pair[1])
-                if peak <= room:
-                    return self._schedule([plan for plan, _ in fitted], peak + resident + results)
-                self._slice(worst, at_root=False)
+                fitted = [self._fitted(plan, self.room - held) for plan in plans]
+                heaviest, peak = max(fitted, key=lambda pair: pair[1])
+            if held + peak <= self.room:
+                candidate = self._schedule([plan for plan, _ in fitted], held + peak)
+                if best and _price(best) <= _price(candidate):
+                    return best
+                best = candidate
+                if peak < _LIGHT or peak * NANOSECONDS_PER_NEW_ENTRY < 1e8 * best.seconds:
+                    return best
+            if not self._slice(heaviest, at_root, min(self.room, peak) / 4):
+                if best:
+                    return best
+                raise NoAnswer(f"the memory limit leaves {in_bytes(self.room * _ENTRY_BYTES)} for tables: too little")
             plans = self._plans()
+            if best and self._seconds(plans) > self.patience:
+                return best
             self._check_time(plans)
 
     def _fitted(self, plan: Plan, room: float) -> tuple[Plan, float]:
         entries = self.tree.table_entries()
         if self.passes is Passes.FORWARD:
             return plan, peak_entries(plan, entries, reverse=False, messages=False)
-        return checkpointed(plan, entries, room, messages=self.passes is Passes.MARGINALS)
+        worth = self._worth_of_a_pass(self.tree.costs()[[step[0] for step in plan.steps]])
+        return checkpointed(plan, entries, room, worth, messages=self.passes is Passes.MARGINALS)
+
+    def _worth_of_a_pass(self, costs: Floats) -> float:
+        """Return how many entries of memory must be saved to pay for recomputing some steps, and for planning that."""
+        return float(costs.sum() + 20 * NANOSECONDS_PER_STEP * len(costs)) / NANOSECONDS_PER_NEW_ENTRY
 
     def _plans(self) -> list[Plan]:
         plans = []
@@ -123,15 +144,13 @@ class _Fitter:
             plans.append(Plan([steps], self.unit, operations, tuple(sorted(v for v in own if not self.kept[v]))))
         return plans
 
-    def _slice(self, plan: Plan, at_root: bool) -> None:
+    def _slice(self, plan: Plan, at_root: bool, largest_wanted: float) -> bool:
         """Slice the variable of the plan's largest table that frees most memory for the time that it adds."""
         nodes = [step[0] for step in plan.steps]
         entries = self.tree.table_entries()
         largest = plan.steps[-1] if at_root else max(plan.steps, key=lambda step: entries[step[0]])
         if not (candidates := [variable for variable in largest[3] if variable not in self.sliced]):
-            raise NoAnswer(
-                f"the memory limit leaves {in_bytes(self.room * _ENTRY_BYTES)} for tables, which is too little"
-            )
+            return False
         overhead = NANOSECONDS_PER_STEP * len(nodes)
         cost, bulk = self.tree.costs()[nodes].sum() + overhead, (entries[nodes] ** 2).sum()
 
@@ -144,9 +163,10 @@ class _Fitter:
 
         chosen = min(candidates, key=price)
         self.sliced.add(chosen)
-        self.tree.largest_wanted = self.room / 4
+        self.tree.largest_wanted = largest_wanted
         self.tree.resize(chosen, 1)
         self.search.anneal(self.tree, min(cost / 10, 1e7 * self.patience, 1e8), hot=6.0)
+        return True
 
     def _conditioned(self) -> Scope:
         return tuple(sorted(variable for variable in self.sliced if self.kept[variable]))

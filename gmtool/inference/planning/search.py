@@ -17,11 +17,11 @@ from gmtool.limits import TABLE_AXES
 from gmtool.stream.job import Job
 
 # The search counts its own work instead of reading a clock, so that a plan does not depend on the machine's load.
-_NANOSECONDS_PER_ROTATION = 70.0
+_NANOSECONDS_PER_ROTATION = 90.0
 _NANOSECONDS_PER_VISIT = 4.0
 _SWEEP_WORK = 2e7  # nanoseconds between two chances to stop
 _SPARE_AXES = 6  # by which annealing may widen a table
-_HOT, _COLD = 2.5, 25.0
+_HOT, _COLD = 4.0, 16.0  # the range of the coldness β
 
 
 class Order(NamedTuple):
@@ -84,7 +84,7 @@ class TreeSearch:
         negligible = before / len(costs) / 300
         per_sweep = _NANOSECONDS_PER_VISIT * len(costs) + _NANOSECONDS_PER_ROTATION * (costs > negligible).sum()
         sweeps = max(int(nanoseconds / per_sweep), 8)
-        coldness = np.geomspace(hot if sweeps > 200 else 8.0, _COLD, sweeps)
+        coldness = np.geomspace(hot if sweeps > 100 else 8.0, _COLD, sweeps)
         saved = tree.snapshot()
         for part in np.array_split(coldness, min(sweeps, math.ceil(sweeps * per_sweep / _SWEEP_WORK))):
             self._job.advance()

@@ -1,0 +1,1 @@
+"""Pictures of models: plain values, their DOT text, and Graphviz."""
