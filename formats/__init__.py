@@ -1,4 +1,10 @@
-"""Files to models and back. One module a format; ``catalogue`` says which module takes which file."""
+"""Files to models and back. One module a format; ``catalogue`` says which module takes which file.
+
+Only the names below are for use outside this package. Those in ``_HOMES`` are imported on first use.
+"""
+
+from importlib import import_module
+from typing import Any
 
 from .catalogue import models_under, read
 from .cells import as_cell
@@ -6,6 +12,14 @@ from .evidence import read_evidence, read_query
 from .sink import whole_file
 from .source import PathLike, extension_of, label_of
 
+_HOMES = {
+    "read_bif_pair": "credal_bif",
+    "read_data": "data",
+    "read_function": "credal_function",
+    "read_partition": "policies",
+    "read_policy": "policies",
+    "write_policy": "policies",
+}
 __all__ = [
     "PathLike",
     "as_cell",
@@ -17,3 +31,9 @@ __all__ = [
     "read_query",
     "whole_file",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
