@@ -1,0 +1,175 @@
+"""The loops of ``CredalSets``."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import cython
+import numpy as np
+from cython import Py_ssize_t as intp, bint, double
+
+_CRUMB = cython.declare(double, 4e-16)  # less mass than this, left over from sums near one, is rounding
+
+
+@cython.final
+@cython.cclass
+class Adversary:
+    """Picks from each row's set the distribution that makes a function least, or greatest.
+
+    It remembers how it sorted each row, so a function much like the last one costs a single pass. Threads may not
+    share one.
+    """
+
+    starts: intp[::1]
+    columns: cython.int[::1]
+    floor: double[::1]
+    ceiling: double[::1]
+    vertex_starts: intp[::1]
+    vertex_values: double[::1]
+    contamination: double
+    points: bint
+    hulls: bint
+    order: cython.int[::1]
+    keys: double[::1]
+    shares: double[::1]
+
+    def __init__(self, sets: Any) -> None:
+        self.starts, self.columns, self.floor, self.ceiling = sets.starts, sets.columns, sets.floor, sets.ceiling
+        self.vertex_starts, self.vertex_values = sets.vertex_starts, sets.vertex_values
+        self.contamination, self.points, self.hulls = sets.contamination, sets.ceiling is sets.floor, sets.has_vertices
+        self.order = np.empty(0 if self.points else len(sets.columns), np.int32)
+        longest = 0 if sets.is_precise else np.diff(sets.starts).max(initial=0)
+        self.keys, self.shares = np.empty(longest), np.empty(longest)
+        if not self.points:
+            row: intp
+            for row in range(len(self.starts) - 1):
+                for entry in range(self.starts[row], self.starts[row + 1]):
+                    self.order[entry] = entry - self.starts[row]
+
+    def respond(
+        self, first: intp, stop: intp, function: double[::1], sign: double, out: double[::1], chosen: double[::1]
+    ) -> None:
+        """For rows ``first`` to ``stop``, minimise the expectation of ``sign`` times the function.
+
+        The function's own expectation goes to ``out``, and the distribution to ``chosen`` unless that is empty.
+        """
+        keep: bint = len(chosen) > 0
+        with cython.nogil:
+            if self.points and not self.contamination:
+                for row in range(first, stop):
+                    total: double = 0
+                    for entry in range(self.starts[row], self.starts[row + 1]):
+                        total += self.floor[entry] * function[self.columns[entry]]
+                    out[row] = total
+                if keep:
+                    for entry in range(self.starts[first], self.starts[stop]):
+                        chosen[entry] = self.floor[entry]
+            else:
+                for row in range(first, stop):
+                    start = self.starts[row]
+                    size = self.starts[row + 1] - start
+                    for place in range(size):
+                        self.keys[place] = sign * function[self.columns[start + place]]
+                    out[row] = sign * self._least(row, start, size)
+                    if keep:
+                        for place in range(size):
+                            chosen[start + place] = self.shares[place]
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _least(self, row: intp, start: intp, size: intp) -> double:
+        """Leave in ``shares`` the distribution with the least expectation of ``keys``, and return that."""
+        if self.hulls and self.vertex_starts[row] < self.vertex_starts[row + 1]:
+            self._best_vertex(row, size)
+        else:
+            self._fill(start, size)
+        if self.contamination:
+            lowest: intp = 0
+            for place in range(size):
+                self.shares[place] *= 1 - self.contamination
+                if self.keys[place] < self.keys[lowest]:
+                    lowest = place
+            self.shares[lowest] += self.contamination
+        total: double = 0
+        for place in range(size):
+            if self.shares[place] > 0:  # an infinite value counts only where it can happen
+                total += self.shares[place] * self.keys[place]
+        return total
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _fill(self, start: intp, size: intp) -> cython.void:
+        """Give each entry its floor, and hand out the rest from the lowest key up."""
+        rest: double = 1
+        for place in range(size):
+            self.shares[place] = self.floor[start + place]
+            rest -= self.floor[start + place]
+        if self.points:
+            return
+        self._sort(start, size)
+        for rank in range(size):
+            if rest <= _CRUMB:
+                break
+            place = self.order[start + rank]
+            extra: double = min(rest, self.ceiling[start + place] - self.floor[start + place])
+            self.shares[place] += extra
+            rest -= extra
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _sort(self, start: intp, size: intp) -> cython.void:
+        """Shell's sort, which for a short row is insertion sort."""
+        gap: intp = 1
+        while gap * 24 < size:
+            gap = 3 * gap + 1
+        while gap:
+            for rank in range(start + gap, start + size):
+                moved = self.order[rank]
+                hole = rank
+                while hole - gap >= start and self.keys[self.order[hole - gap]] > self.keys[moved]:
+                    self.order[hole] = self.order[hole - gap]
+                    hole -= gap
+                self.order[hole] = moved
+            gap //= 3
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _best_vertex(self, row: intp, size: intp) -> cython.void:
+        best = vertex = self.vertex_starts[row]
+        least: double = 0
+        while vertex < self.vertex_starts[row + 1]:
+            total: double = 0
+            for place in range(size):
+                if self.vertex_values[vertex + place] > 0:
+                    total += self.vertex_values[vertex + place] * self.keys[place]
+            if vertex == best or total < least:
+                best, least = vertex, total
+            vertex += size
+        for place in range(size):
+            self.shares[place] = self.vertex_values[best + place]
+
+
+def tighten(starts: intp[::1], floor: double[::1], ceiling: double[::1], least: double[::1], most: double[::1]) -> None:
+    """Make every bound reachable, given each row's sums of floors and of ceilings, which rounding may take past one."""
+    rows: intp = len(least)
+    with cython.nogil:
+        for row in range(rows):
+            for entry in range(starts[row], starts[row + 1]):
+                low, high = floor[entry], ceiling[entry]
+                if least[row] >= 1 - _CRUMB:
+                    low = high = low / least[row]
+                elif most[row] <= 1 + _CRUMB:
+                    low = high = high / most[row]
+                else:
+                    forced: double = high - (most[row] - 1)
+                    high = min(high, low + (1 - least[row]))
+                    if forced > low + _CRUMB * most[row]:
+                        low = min(forced, high)
+                floor[entry], ceiling[entry] = low, high
