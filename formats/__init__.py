@@ -6,21 +6,24 @@ Only the names below are for use outside this package. Those in ``_HOMES`` are i
 from importlib import import_module
 from typing import Any
 
-from .catalogue import models_under, read
+from .catalogue import WRITABLE, models_under, read, writable_format, write
 from .cells import as_cell
 from .evidence import read_evidence, read_query
 from .sink import whole_file
 from .source import PathLike, extension_of, label_of
 
 _HOMES = {
+    "parse_graph": "graph",
     "read_bif_pair": "credal_bif",
     "read_data": "data",
     "read_function": "credal_function",
     "read_partition": "policies",
     "read_policy": "policies",
+    "read_separation_queries": "separation_queries",
     "write_policy": "policies",
 }
 __all__ = [
+    "WRITABLE",
     "PathLike",
     "as_cell",
     "extension_of",
@@ -30,6 +33,8 @@ __all__ = [
     "read_evidence",
     "read_query",
     "whole_file",
+    "writable_format",
+    "write",
 ]
 
 

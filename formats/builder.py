@@ -45,7 +45,7 @@ class Family(NamedTuple):
 class NetworkBuilder(Generic[Place]):
     """Declare every variable; then, for each, ask for its ``family`` and ``define`` its table; then ``finish``."""
 
-    def __init__(self, label: str, line_of: Callable[[Place], int]) -> None:
+    def __init__(self, label: str | None, line_of: Callable[[Place], int | None]) -> None:
         self.variables: list[Variable] = []
         self._label, self._line_of = label, line_of
         self._numbers: dict[str, int] = {}
@@ -57,7 +57,7 @@ class NetworkBuilder(Generic[Place]):
         return InputError(cause, line=self._line_of(place))
 
     def warn(self, message: str, place: Place) -> None:
-        warn(f"{self._label}:{self._line_of(place)}: {message}")
+        warn(str(InputError(message, file=self._label, line=self._line_of(place))))
 
     def __contains__(self, name: str) -> bool:
         return name in self._numbers
@@ -79,23 +79,36 @@ class NetworkBuilder(Generic[Place]):
             self.warn(f"the file marks {quoted(name)} as observed; that is not applied, so give it as evidence", place)
 
     def family(self, child: str, parents: Sequence[str], place: Place) -> Family:
-        try:
-            scope = [self._numbers[name] for name in (*parents, child)]
-        except KeyError as error:
-            name = error.args[0]
-            raise self.error(f"{quoted(name)} is not declared{suggestion(name, self._numbers)}", place) from None
-        family = Family(scope, [len(self.variables[variable].states) for variable in scope], child)
+        shape = [len(self.variable(name, place).states) for name in (*parents, child)]
+        scope = [self._numbers[name] for name in (*parents, child)]
+        family = Family(scope, shape, child)
         if scope[-1] in self._tables:
             raise self.error(f"{quoted(child)} has two tables", place)
         if len(set(scope)) < len(scope):
             raise self.error(f"{family.title} mentions {quoted(first_repeat([*parents, child]))} twice", place)
         if len(scope) > limits.TABLE_AXES:
             raise self.error(f"{family.title} is over more than {limits.TABLE_AXES} variables, the limit", place)
-        self._entries += (entries := math.prod(family.shape))
-        if self._entries > limits.TABLE_ENTRIES:
-            cause = f"{family.title} has {entries:.3g} entries; the limit for a model is {limits.TABLE_ENTRIES:,}"
-            raise self.error(cause, place)
+        self.check_size(entries := math.prod(family.shape), child, place)
+        self._entries += entries
         return family
+
+    def check_size(self, entries: int, child: str, place: Place) -> None:
+        if self._entries + entries > limits.TABLE_ENTRIES:
+            limit = f"the limit for a model is {limits.TABLE_ENTRIES:,}"
+            raise self.error(f"the table of {quoted(child)} has {entries:.3g} entries; {limit}", place)
+
+    def variable(self, name: str, place: Place) -> Variable:
+        if name not in self._numbers:
+            raise self.error(f"{quoted(name)} is not declared{suggestion(name, self._numbers)}", place)
+        return self.variables[self._numbers[name]]
+
+    def checked_rows(self, rows: Floats, what: str, place: Place) -> Floats:
+        """Return distributions that are a table's parameters, such as a noisy-MAX's, rescaled to sum to one."""
+        if rows.min() < 0 or (slip := _worst_sum(rows)) > _ROUNDED_DECIMALS:
+            raise self.error(f"{what} has a row that is no distribution", place)
+        if slip > _SINGLE_PRECISION:
+            self.warn(f"the rows of {what} were rescaled to sum to 1; one was off by {slip:.2g}", place)
+        return rows / rows.sum(axis=1, keepdims=True)
 
     def row_name(self, family: Family, row: int) -> str:
         """Return words for one row, such as ``the row (hot, rye) of 'Loaf'``."""

@@ -12,6 +12,7 @@ from .source import Source
 
 # What XML parsers refuse and real files have: blanks before the declaration, and JavaBayes' declaration in capitals.
 _OPENING = re.compile(rb"(?:\xef\xbb\xbf)?(\s*)(?:<\?XML[^>]*>|(<\?xml[^>]*>))?")
+_XML_SPACE = "{http://www.w3.org/XML/1998/namespace}space"
 _NUMBER_SEPARATORS = ","
 
 
@@ -79,4 +80,5 @@ class XmlTree:
 
 
 def text_of(element: Element) -> str:
-    return (element.text or "").strip()
+    text = element.text or ""
+    return text if element.get(_XML_SPACE) == "preserve" else text.strip()

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
         NoAnswer as NoAnswer,
         UsageError as UsageError,
     )
-    from gmtool.formats import read as read
+    from gmtool.formats import read as read, write as write
     from gmtool.model.network import Network as Network
 
 _HOMES = {
@@ -33,6 +33,7 @@ _HOMES = {
     "predict": "api.predict",
     "solve_mdp": "api.solve_mdp",
     "read": "formats",
+    "write": "formats",
 }
 __all__ = list(_HOMES)
 

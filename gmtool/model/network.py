@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property
+from itertools import combinations
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,6 +15,7 @@ from gmtool.errors import InputError, quoted
 from gmtool.model.base import Model
 from gmtool.model.dag import parents_first
 from gmtool.model.factors import Factors, Scope
+from gmtool.model.graph import Graph
 from gmtool.model.variables import Variable, Variables
 
 ROUNDING = 1e-12  # how far from one a sum of probabilities may be for no other reason than floating point
@@ -49,6 +51,8 @@ class Network(Model):
             raise InputError(f"a table is over more than {limits.TABLE_AXES} variables, which is the limit")
         if self.kind is Kind.BAYESIAN and not has_one_table_each(self.factors):
             raise InputError("a Bayesian network needs exactly one table for each variable, in the variables' order")
+        if self.kind is not Kind.BAYESIAN and len(self.variables.numbers) < len(self.variables):
+            raise InputError("only a Bayesian network may have auxiliary variables")
         object.__setattr__(self, "order", parents_first(self.parents, [variable.name for variable in self.variables]))
 
     @classmethod
@@ -80,6 +84,23 @@ class Network(Model):
         if self.kind is Kind.BAYESIAN:
             return [scope[:-1] for scope in self.factors.scopes]
         return [()] * len(self.variables)
+
+    @cached_property
+    def graph(self) -> Graph:
+        """The DAG, or else the graph that links the variables of each factor. Auxiliary variables are passed over."""
+        shown = {number: node for node, number in enumerate(self.variables.numbers.values())}
+        if self.kind is not Kind.BAYESIAN:
+            links = dict.fromkeys(pair for scope in self.factors.scopes for pair in combinations(sorted(scope), 2))
+            return Graph(list(self.variables.numbers), links=list(links))
+        arcs = []
+        for child, node in shown.items():
+            waiting, seen = list(reversed(self.parents[child])), set()
+            while waiting:
+                if (parent := waiting.pop()) not in seen:
+                    seen.add(parent)
+                    arcs += [(shown[parent], node)] if parent in shown else []
+                    waiting += [] if parent in shown else reversed(self.parents[parent])
+        return Graph(list(self.variables.numbers), arcs)
 
     @cached_property
     def is_normalised(self) -> bool:

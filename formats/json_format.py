@@ -1,0 +1,98 @@
+"""gmtool's own format: one JSON object, with the format's version and the model's kind."""
+
+import json
+from collections.abc import Iterator
+from functools import reduce
+from importlib import import_module
+from operator import or_
+from types import ModuleType
+from typing import Any
+
+import msgspec
+
+from gmtool.errors import InputError, quoted, suggestion
+from gmtool.model.base import Model
+from gmtool.model.variables import first_repeat
+
+from .json_document import VERSION
+from .source import Source
+
+# Each module has DOCUMENTS, to_model(document) and from_model(model).
+KINDS = {
+    **dict.fromkeys(("bayesian-network", "markov-network", "factor-graph", "chain-graph", "graph"), "json_networks"),
+    "credal-network": "json_credal",
+    **dict.fromkeys(("mdp", "imprecise-mdp", "pomdp"), "json_mdp"),
+}
+_LINE = 100
+
+
+def parse(source: Source) -> Model:
+    value = load_json(source.text())
+    if not isinstance(value, dict) or "gmtool" not in value:
+        raise InputError(f'this JSON is no model: a model is an object with "gmtool": {VERSION} and a "kind"')
+    if value["gmtool"] != VERSION:
+        found = quoted(json.dumps(value["gmtool"]))
+        raise InputError(f"the file is in version {found} of the format, and this gmtool reads version {VERSION}")
+    if not isinstance(kind := value.get("kind", ""), str) or kind not in KINDS:
+        raise InputError(f"there is no kind of model {quoted(str(kind))}{suggestion(str(kind), KINDS)}")
+    value.pop("$schema", None)  # for editors
+    module = _module(KINDS[kind])
+    try:
+        document = msgspec.convert(value, reduce(or_, module.DOCUMENTS))
+    except msgspec.ValidationError as error:
+        raise InputError(str(error).replace("`", "'")) from None
+    return module.to_model(document)
+
+
+def load_json(text: str) -> Any:
+    """Parse with the standard library, since msgspec lets a repeated key replace the earlier one in silence."""
+
+    def as_object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        if len(result := dict(pairs)) < len(pairs):
+            raise InputError(f"the key {quoted(first_repeat(key for key, _ in pairs))} stands twice in one object")
+        return result
+
+    def refuse(constant: str) -> None:
+        raise InputError(f"{constant} is not a number that a model can hold")
+
+    try:
+        return json.loads(text, object_pairs_hook=as_object, parse_constant=refuse)
+    except json.JSONDecodeError as error:
+        raise InputError(f"this is not valid JSON: {error.msg}", line=error.lineno) from None
+    except (RecursionError, ValueError):
+        raise InputError("the JSON is nested too deeply, or holds a number with thousands of digits") from None
+
+
+def dump(model: Model) -> Iterator[str]:
+    document = msgspec.to_builtins(_module(KINDS[model.kind]).from_model(model))
+    head = {key: document[key] for key in ("gmtool", "kind", "name", "comment") if key in document}
+    yield from _laid_out(head | document, "", whole_line=True)
+    yield "\n"
+
+
+def schema() -> dict[str, Any]:
+    """Return the JSON Schema of the format, which is published as docs/gmtool.schema.json."""
+    documents = [document for name in dict.fromkeys(KINDS.values()) for document in _module(name).DOCUMENTS]
+    result = msgspec.json.schema(reduce(or_, documents))
+    for document in documents:
+        result["$defs"][document.__name__]["properties"]["$schema"] = {"type": "string"}
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", "title": "A gmtool model", **result}
+
+
+def _module(name: str) -> ModuleType:
+    return import_module(f"{__package__}.{name}")
+
+
+def _laid_out(value: Any, indent: str, whole_line: bool = False) -> Iterator[str]:
+    """Yield JSON as a person would type it: on one line what is short or has no parts, and else a part a line."""
+    parts = value.values() if isinstance(value, dict) else value if isinstance(value, list | tuple) else ()
+    is_flat = not any(isinstance(part, dict | list | tuple) for part in parts)
+    if not whole_line and (is_flat or (len(parts) <= 8 and len(json.dumps(value)) + len(indent) <= _LINE)):
+        yield json.dumps(value, ensure_ascii=False)
+        return
+    is_object = isinstance(value, dict)
+    for number, (key, part) in enumerate(value.items() if is_object else enumerate(value)):
+        yield ("," if number else "{" if is_object else "[") + f"\n{indent}  "
+        yield f"{json.dumps(key, ensure_ascii=False)}: " if is_object else ""
+        yield from _laid_out(part, indent + "  ")
+    yield f"\n{indent}" + ("}" if is_object else "]")

@@ -1,0 +1,1 @@
+"""Questions about a graph alone: separation, and what follows from it."""
