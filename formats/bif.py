@@ -7,6 +7,8 @@
     property    = "property" text ";"
 
 Commas are optional everywhere. In a ``table`` the child changes slowest, and the last parent fastest.
+JavaBayes makes a network credal in two ways: several ``table`` entries in one block are the vertices of a set of
+tables, and the network's property ``credal-set SHAPE RADIUS`` puts a neighbourhood around the joint distribution.
 """
 
 import math
@@ -16,25 +18,35 @@ import numpy as np
 
 from gmtool.arrays import Floats, Ints
 from gmtool.errors import InputError, quoted, suggestion
+from gmtool.model.base import Model
 from gmtool.model.network import Network
 from gmtool.model.variables import Variable
 
-from .builder import Family, NetworkBuilder
+from .builder import Family, NetworkBuilder, Rows
 from .scanner_kernel import Scanner
 from .source import Source
 
 
-def parse(source: Source) -> Network:
-    return _Parser(source).network()
+def parse(source: Source) -> Model:
+    parser = Parser(source)
+    network = parser.network()
+    if not parser.further_tables and not parser.credal_properties:
+        return network
+    from .credal_bif import javabayes_network
+
+    return javabayes_network(network, parser)
 
 
-class _Parser:
+class Parser:
     def __init__(self, source: Source) -> None:
         self.scanner = Scanner(source.text(), line_comment="/", punctuation='{}()[];,|"')
         self.builder = NetworkBuilder[int](source.label, self.scanner.line_at)
         self.state_numbers = cache(lambda states: {state: number for number, state in enumerate(states)})
+        self.row_places: dict[int, Ints] = {}  # by variable, as are the tables after its first, with their places
+        self.further_tables: dict[int, list[tuple[Floats, int]]] = {}
+        self.credal_properties: list[tuple[list[str], int]] = []  # the words after ``credal-set``, and the place
 
-    def network(self) -> Network:
+    def network(self, rows: Rows = Rows.PROBABILITIES) -> Network:
         """Read the variables first, since a table may stand before the variables that it mentions."""
         scanner, name, tables = self.scanner, "", []
         while scanner.remaining():
@@ -53,11 +65,13 @@ class _Parser:
                 name = " ".join(scanner.names("{"))
                 while not scanner.accept("}"):
                     self.keyword("property")
-                    self.property()
+                    start, words = scanner.mark(), self.property().rstrip(";").replace('"', " ").split()
+                    if words and words[0].lower() == "credal-set":
+                        self.credal_properties.append((words[1:], start))
             scanner.accept(";")
         for place in tables:
             self.probability(place)
-        return self.builder.finish(name)
+        return self.builder.finish(name, rows)
 
     def keyword(self, *choices: str) -> str:
         place = self.scanner.mark()
@@ -115,7 +129,7 @@ class _Parser:
         states = [self.state_numbers(builder.variables[parent].states) for parent in family.scope[:-1]]
         table = np.empty(math.prod(family.shape))
         row_places = np.zeros(len(table) // family.shape[-1], np.intp)
-        default = None
+        default, is_whole = None, False
         while True:
             scanner.labelled_rows(states, table, row_places)
             statement = scanner.position
@@ -130,17 +144,21 @@ class _Parser:
                 if default is not None:
                     raise builder.error(f"{family.title} has two default rows", statement)
                 default = self.numbers(family.shape[-1], f"the default row of {quoted(family.name)}"), statement
-            elif row_places.any():
+            elif row_places.any() and not is_whole:
                 raise builder.error(f"{family.title} is given twice", statement)
             else:
-                table[:] = builder.child_fastest(family, self.numbers(len(table), family.title), statement)
-                row_places[:] = statement
+                whole = builder.child_fastest(family, self.numbers(len(table), family.title), statement)
+                if is_whole:
+                    self.further_tables.setdefault(family.scope[-1], []).append((whole, statement))
+                else:
+                    table[:], row_places[:], is_whole = whole, statement, True
         if np.count_nonzero(row_places) < len(row_places):
             unlisted = row_places == 0
             if default is None:
                 raise builder.error(f"{builder.row_name(family, int(unlisted.argmax()))} is missing", place)
             table.reshape(-1, family.shape[-1])[unlisted], row_places[unlisted] = default
         builder.define(family, table, place, row_places)
+        self.row_places[family.scope[-1]] = row_places
 
     def numbers(self, count: int, what: str) -> Floats:
         """Read exactly ``count`` numbers and their semicolon."""

@@ -23,10 +23,7 @@ from .source import Source
 
 def parse(source: Source) -> Network:
     scanner = Scanner(source.text(), line_comment="#", punctuation=",")
-    header = scanner.word("MARKOV or BAYES").upper()
-    if header not in ("MARKOV", "BAYES"):
-        scanner.position = 0
-        raise scanner.unexpected("MARKOV or BAYES")
+    header = read_header(scanner, "MARKOV", "BAYES")
     sizes = read_sizes(scanner)
     scopes, places = read_scopes(scanner, len(sizes))
     factors = _read_tables(scanner, sizes, scopes)
@@ -45,6 +42,14 @@ def parse(source: Source) -> Network:
         return Network(Kind.BAYESIAN, variables, factors)
     except Cycle as cycle:
         raise InputError(cycle.cause, line=scanner.line_at(places[by_child[cycle.nodes[0]]])) from None
+
+
+def read_header(scanner: Scanner, *choices: str) -> str:
+    wanted = " or ".join(choices)
+    if (header := scanner.word(wanted).upper()) not in choices:
+        scanner.position = 0
+        raise scanner.unexpected(wanted)
+    return header
 
 
 def numbered_variables(sizes: list[int]) -> Variables:
@@ -90,11 +95,17 @@ def _count(scanner: Scanner, things: str) -> int:
     return count
 
 
-def _read_tables(scanner: Scanner, sizes: list[int], scopes: list[list[int]]) -> Factors:
+def table_volumes(scanner: Scanner, sizes: list[int], scopes: list[list[int]]) -> list[int]:
+    """Return each table's number of entries, unless together they are over the limit."""
     volumes = [math.prod([sizes[variable] for variable in scope]) for scope in scopes]
     if (total := sum(volumes)) > limits.TABLE_ENTRIES:
         raise scanner.error(f"the tables would have {total:.3g} entries; the limit is {limits.TABLE_ENTRIES:,}")
-    values, start, places = np.empty(total), 0, []
+    return volumes
+
+
+def _read_tables(scanner: Scanner, sizes: list[int], scopes: list[list[int]]) -> Factors:
+    volumes = table_volumes(scanner, sizes, scopes)
+    values, start, places = np.empty(sum(volumes)), 0, []
     for factor, volume in enumerate(volumes):
         places.append(scanner.mark())
         if (claimed := scanner.whole_number("a table's number of entries")) != volume:
