@@ -101,7 +101,7 @@ class _Parser:
             wanted = f"{len(bounds)} constraints on {len(order) * size} probabilities"
             raise self.error(f"variable {child} has {len(matrix)} coefficients, which do not make {wanted}", place)
         blocks = matrix.reshape(len(bounds), len(order), size)
-        touched = blocks.any(axis=2)
+        touched = np.count_nonzero(blocks, axis=2) > 0
         if (spans := touched.sum(axis=1) > 1).any():
             raise self.error(f"constraint {spans.argmax() + 1} of variable {child} ties several rows together", place)
         if (absurd := ~touched.any(axis=1) & (bounds < 0)).any():

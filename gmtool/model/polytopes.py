@@ -8,7 +8,7 @@ import numpy as np
 
 from gmtool.arrays import Floats, Ints, starts_of
 from gmtool.errors import InputError
-from gmtool.model.credal_network import vertex_rows, interval_rows
+from gmtool.model.credal_network import interval_rows, vertex_rows
 from gmtool.model.credal_sets import TOLERANCE, BadRow, CredalSets
 
 MOST_VERTICES = 2000  # of one set, where they have to be worked out
@@ -77,7 +77,7 @@ def _check_entries(entries: int) -> None:
 def _corners(lower: list[float], upper: list[float], spare: float) -> list[list[float]]:
     """At a vertex, every state but at most one is at an end of its interval."""
     loose = [state for state in range(len(lower)) if upper[state] > lower[state]]
-    corners, waiting, visits = [], [(lower, spare, 0)], 0
+    corners, waiting, visits = list[list[float]](), [(lower, spare, 0)], 0
     while waiting:
         point, left, first = waiting.pop()
         if len(corners) > MOST_VERTICES or (visits := visits + 1) > 4 * MOST_VERTICES:
