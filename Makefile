@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 KERNELS := $(shell find gmtool formats -name '*_kernel.py')
 
-.PHONY: demo build test test-uncompiled lint bench clean
+.PHONY: demo build test test-uncompiled lint schema bench clean
 
 demo: build  ## Set everything up, then run an inference on a sample model.
 	$(BIN)/gmtool infer sample_models/greenhouse.bif -e leaves=wilted -e alarm=on
@@ -21,6 +21,9 @@ lint: build
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+schema: build  ## Publish the JSON format's schema.
+	$(BIN)/python -c 'import json, gmtool.formats.json_format as f; print(json.dumps(f.schema(), indent=1))' > docs/gmtool.schema.json
 
 bench:  ## Time an installed copy beside the peers, on the files under CORPUS.
 	$(PYTHON) -m venv .venv-bench

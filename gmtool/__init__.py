@@ -9,7 +9,11 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from gmtool.api.convert import convert as convert
+    from gmtool.api.draw import draw as draw
+    from gmtool.api.dsep import dsep as dsep
     from gmtool.api.infer import infer as infer
+    from gmtool.api.info import info as info
     from gmtool.errors import (
         GmtoolError as GmtoolError,
         ImpossibleEvidence as ImpossibleEvidence,
@@ -27,6 +31,11 @@ _HOMES = {
     "Network": "model.network",
     "NoAnswer": "errors",
     "UsageError": "errors",
+    "convert": "api.convert",
+    "draw": "api.draw",
+    "dsep": "api.dsep",
+    "info": "api.info",
+    "sample": "api.sample",
     "credal_bounds": "api.credal_bounds",
     "infer": "api.infer",
     "learn": "api.learn",

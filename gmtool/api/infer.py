@@ -8,7 +8,7 @@ from typing import Unpack
 from gmtool import formats, limits
 from gmtool.api.conditions import Conditions, Likelihoods, Settings, beside
 from gmtool.api.inference_answer import Inference, Question, named_answer
-from gmtool.api.loading import label_of, loaded, path_of
+from gmtool.api.loading import label_of, loaded_network, path_of
 from gmtool.errors import ImpossibleEvidence, InputError, UsageError, blaming, quoted, suggestion
 from gmtool.formats import PathLike
 from gmtool.inference.methods import Solver, solver_for
@@ -17,6 +17,7 @@ from gmtool.inference.simplify import Simplified, simplify
 from gmtool.model.base import Model
 from gmtool.model.factors import Scope
 from gmtool.model.network import Network
+from gmtool.model.variables import Variables
 from gmtool.stream.answer import Guarantee
 from gmtool.stream.budget import Budget, Limits
 from gmtool.stream.driver import drive
@@ -54,7 +55,7 @@ def infer(
     solver = solver_for(method, chosen)
 
     def solve(job: Job) -> Iterator[tuple[Question, Simplified | None, Solution]]:
-        network, path = loaded(model, encoding, Network), path_of(model)
+        network, path = loaded_network(model, encoding, job), path_of(model)
         conditions = Conditions.of(network, path, evidence, evidence_file, likelihood, do)
         file = beside(path, ".query") if chosen is Task.MMAP and not names and query_file is None else query_file
         asked = _query(network, chosen, names, file, joint)
@@ -93,11 +94,15 @@ def _query(network: Network, task: Task, names: list[str], file: PathLike | None
         return tuple(variables.numbers.values())
     query = tuple(dict.fromkeys(asked))
     if joint:
-        entries = math.prod(len(variables[variable].states) for variable in query)
-        if entries > limits.JOINT_ENTRIES or len(query) > limits.TABLE_AXES:
-            most = f"{limits.JOINT_ENTRIES:,} entries and {limits.TABLE_AXES} variables"
-            raise InputError(f"the joint posterior of these {len(query)} variables is over the limit of {most}")
+        check_joint_size(variables, query)
     return query
+
+
+def check_joint_size(variables: Variables, query: Scope) -> None:
+    entries = math.prod(len(variables[variable].states) for variable in query)
+    if entries > limits.JOINT_ENTRIES or len(query) > limits.TABLE_AXES:
+        most = f"{limits.JOINT_ENTRIES:,} entries and {limits.TABLE_AXES} variables"
+        raise InputError(f"the joint distribution of these {len(query)} variables is over the limit of {most}")
 
 
 def _solutions(question: Question, solver: Solver, job: Job) -> Iterator[tuple[Simplified | None, Solution]]:

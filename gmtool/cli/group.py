@@ -13,7 +13,7 @@ from gmtool.cli.messages import complain, show_warning
 from gmtool.errors import GmtoolError, GmtoolWarning
 
 # Each is the function `command` of the module of its name.
-COMMANDS = ("infer", "credal-bounds", "solve-mdp", "learn", "predict")
+COMMANDS = ("infer", "sample", "dsep", "learn", "predict", "credal-bounds", "solve-mdp", "info", "convert", "draw")
 INTERRUPTED = 130
 _CLOSED_PIPE = 141
 
@@ -39,6 +39,10 @@ def group() -> None:
     \b
     Example:
       gmtool infer sample_models/greenhouse.bif -e leaves=wilted -q pump
+
+    \b
+    To complete commands, options and variables with Tab (for zsh or fish, name that shell instead):
+      eval "$(_GMTOOL_COMPLETE=bash_source gmtool)"
     """
 
 

@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 import click
 
+from gmtool.cli.completion import complete_names
 from gmtool.errors import UsageError
 from gmtool.stream.budget import parse_bytes
 
@@ -22,7 +23,15 @@ def _none_if_empty(_: click.Context, __: click.Parameter, values: Sequence[str])
 
 
 def repeated(*names: str, metavar: str, help: str) -> Decorator[Any]:
-    return click.option(*names, multiple=True, callback=_none_if_empty, metavar=metavar, help=f"{help} Repeatable.")
+    completer = complete_names if metavar.startswith("VAR") else None
+    return click.option(
+        *names,
+        multiple=True,
+        callback=_none_if_empty,
+        metavar=metavar,
+        help=f"{help} Repeatable.",
+        shell_complete=completer,
+    )
 
 
 def _size(_: click.Context, __: click.Parameter, text: str | None) -> int | None:
@@ -36,9 +45,12 @@ FILE = click.Path(allow_dash=True, readable=False)  # the readers word their own
 encoding_option = click.option("--encoding", default="utf-8", metavar="NAME", help="Of a text model. [default: utf-8]")
 models_argument = _together(click.argument("models", nargs=-1, required=True, type=FILE), encoding_option)
 
-evidence_options = _together(
+observation_options = _together(
     repeated("-e", "--evidence", metavar="VAR=STATE", help="An observation."),
     click.option("--evidence-file", type=FILE, help="Observations, as a UAI .evid file or a JSON object."),
+)
+evidence_options = _together(
+    observation_options,
     repeated("--likelihood", metavar="VAR=W1,W2,...", help="Soft evidence: a weight for each state."),
     repeated("--do", metavar="VAR=STATE", help="An intervention, which cuts the variable off from its parents."),
 )

@@ -1,5 +1,6 @@
 """Running a command on each of its models, and writing the results as they come."""
 
+import os
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -60,7 +61,7 @@ def _attempt(answer: Callable[[str], Shown], model: str) -> tuple[Shown | None, 
 def _models(paths: Sequence[str]) -> list[str]:
     models = []
     for path in paths:
-        found = list(map(str, formats.models_under(Path(path)))) if path != "-" and Path(path).is_dir() else [path]
+        found = list(map(str, formats.models_under(Path(path)))) if path != "-" and os.path.isdir(path) else [path]
         if not found:
             raise InputError("there is no model in this directory", file=path)
         models += found
@@ -70,5 +71,5 @@ def _models(paths: Sequence[str]) -> list[str]:
 def refuse_to_overwrite(output: str, inputs: Iterable[str]) -> None:
     if output != "-" and Path(output).is_file():
         for path in inputs:
-            if Path(path).exists() and Path(path).samefile(output):
+            if os.path.exists(path) and Path(path).samefile(output):
                 raise UsageError("the output would replace this input", file=path)

@@ -12,14 +12,13 @@ from gmtool.inference.planning.costs import NANOSECONDS_PER_NEW_ENTRY, NANOSECON
 from gmtool.inference.planning.footprint import checkpointed, peak_entries
 from gmtool.inference.planning.hypergraph import Hypergraph
 from gmtool.inference.planning.plan import Plan
-from gmtool.inference.planning.search import Order, TreeSearch
+from gmtool.inference.planning.search import TreeSearch
 from gmtool.inference.planning.tree_kernel import Tree
 from gmtool.model.factors import Scope
 from gmtool.stream.budget import in_bytes, in_seconds
 from gmtool.stream.job import Job
 
 _SEARCH_SHARE = 0.3  # of the predicted running time
-_LONGEST_SEARCH = 30.0  # seconds
 _HOPELESS = 3e3  # no search gains a larger factor over the first few orders
 _ENTRY_BYTES = 8
 _LIGHT = 1 << 22  # entries; so little memory is not worth any effort to save
@@ -39,11 +38,12 @@ class Schedule(NamedTuple):
     sizes: Ints  # within one slice
     seconds: float  # predicted, on one thread
     peak_bytes: float
-    order: Order  # the narrowest that was met, which need not be the one that the plans follow
 
 
 class TooCostly(NoAnswer):
     """Exact inference would take longer than there is."""
+
+    seconds = peak_bytes = math.inf
 
 
 def schedule(
@@ -56,13 +56,14 @@ def schedule(
     joined: bool = False,
     patience: float = math.inf,
     memory_share: float = 1.0,
+    longest_search: float = 30.0,
 ) -> Schedule:
     """Plan the elimination of every variable but the ``kept``, or raise if that needs over ``patience`` seconds."""
     job.begin("planning")
     kept = np.zeros(len(graph.sizes), np.bool_) if kept is None else kept
     used = np.bincount(graph.members, minlength=len(graph.sizes)) > 0
     search = TreeSearch(graph, np.flatnonzero(used & ~kept), model, joined, job)
-    most = 1e9 * min(patience / 5, _LONGEST_SEARCH)
+    most = 1e9 * min(patience / 5, longest_search)
     search.improve(_SEARCH_SHARE * passes.value, most / 30)
     if search.nanoseconds * passes.value < 1e9 * patience * _HOPELESS:
         search.improve(_SEARCH_SHARE * passes.value, most)
@@ -184,11 +185,11 @@ class _Fitter:
     def _check_time(self, plans: list[Plan]) -> None:
         if (seconds := self._seconds(plans)) > self.patience:
             within = " within the memory limit" if self.sliced else ""
-            raise TooCostly(f"exact inference would take about {in_seconds(seconds)}{within}")
+            refusal = TooCostly(f"exact inference would take about {in_seconds(seconds)}{within}")
+            refusal.seconds, refusal.peak_bytes = seconds, float(self.tree.table_entries().sum()) * _ENTRY_BYTES
+            raise refusal
 
     def _schedule(self, plans: list[Plan], peak: float) -> Schedule:
         sizes = self.sizes.copy()
         sizes[list(self.sliced)] = 1
-        return Schedule(
-            plans, self._conditioned(), sizes, self._seconds(plans), peak * _ENTRY_BYTES, self.search.narrowest
-        )
+        return Schedule(plans, self._conditioned(), sizes, self._seconds(plans), peak * _ENTRY_BYTES)

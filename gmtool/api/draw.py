@@ -1,0 +1,161 @@
+"""``gmtool.draw``."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, Unpack
+
+import numpy as np
+
+import gmtool
+from gmtool import formats, limits
+from gmtool.api.conditions import Settings
+from gmtool.api.dsep import Names, disjoint_sets
+from gmtool.api.loading import any_model, graph_of, label_of
+from gmtool.drawing import views
+from gmtool.drawing.dot import dot_text
+from gmtool.drawing.graphviz import IMAGE_FORMATS, rendered
+from gmtool.drawing.picture import Bar, Node, Picture
+from gmtool.errors import InputError, UsageError, blaming, quoted, suggestion
+from gmtool.formats import PathLike
+from gmtool.graph.separation import open_route, written
+from gmtool.inference.difficulty import narrowest_order
+from gmtool.model.base import Model
+from gmtool.model.factors import Scope
+from gmtool.model.graph import Graph
+from gmtool.model.network import Kind, Network
+from gmtool.stream.budget import Budget, Limits
+from gmtool.stream.job import Job
+
+VIEWS = ("graph", "moral", "factor", "junction-tree")
+FORMATS = ("dot", *IMAGE_FORMATS)
+_MOST_BARS = 12  # a variable with more states shows its likeliest
+
+
+def draw(
+    model: Model | PathLike,
+    output: PathLike | None = None,
+    *,
+    view: str = "graph",
+    bars: bool | None = None,
+    evidence: Settings | None = None,
+    evidence_file: PathLike | None = None,
+    path: tuple[Names, Names] | None = None,
+    given: Names = None,
+    policy: PathLike | None = None,
+    format: str | None = None,
+    encoding: str = "utf-8",
+    **budget: Unpack[Limits],
+) -> str:
+    """Return a picture of a model as DOT text, and write it to ``output`` as DOT, SVG, PNG or PDF.
+
+    ``view`` is ``graph``, ``moral``, ``factor`` or ``junction-tree``. The nodes show posterior ``bars``, by default
+    if there is evidence. ``path`` is a pair of variables, between which a path that is open ``given`` others is
+    marked. For a decision process, ``policy`` is a saved policy to show.
+    """
+    spending = Budget(**budget)
+    format = _format_of(output, format)
+    if view not in VIEWS:
+        raise UsageError(f"there is no view {quoted(view)}{suggestion(view, VIEWS)}")
+    if (given and not path) or (path and view != "graph"):
+        raise UsageError("--given goes with --path, and --path with the view graph")
+    with blaming(label_of(model)):
+        found = any_model(model, encoding)
+        if found.command == "solve-mdp":
+            picture = _decision_process(found, policy, budget)
+        else:
+            graph = graph_of(found)
+            if len(graph.names) > limits.DRAWN_NODES:
+                raise InputError(f"there are {len(graph.names):,} variables; the limit is {limits.DRAWN_NODES:,}")
+            nodes, caption = [Node(name) for name in graph.names], ""
+            if evidence or evidence_file or bars:
+                nodes, caption = _posteriors(found, graph, bars is not False, evidence, evidence_file, budget)
+            picture = _marked(graph, nodes, path, given) if path else _view(found, graph, nodes, view)
+            picture = picture._replace(caption=". ".join(filter(None, (picture.caption, caption))))
+        text = dot_text(picture)
+        if output is not None:
+            left = spending.time_limit and max(spending.time_limit - spending.elapsed(), 0.01)
+            content = text.encode() if format == "dot" else rendered(text, format, left)
+            with formats.whole_file(output) as stream:
+                stream.write(content)
+    return text
+
+
+def _format_of(output: PathLike | None, format: str | None) -> str:
+    name = format or formats.extension_of(output or "").removeprefix(".").replace("gv", "dot") or "dot"
+    if name not in FORMATS:
+        raise UsageError(f"a picture cannot be {quoted(name)}; use {', '.join(FORMATS)}")
+    return name
+
+
+def _decision_process(model: Model, policy: PathLike | None, budget: Limits) -> Picture:
+    raise NotImplementedError
+
+
+def _posteriors(
+    model: Model, graph: Graph, bars: bool, evidence: Settings | None, evidence_file: PathLike | None, budget: Limits
+) -> tuple[list[Node], str]:
+    """Return the variables' nodes, and a caption that gives the guarantee."""
+    is_credal = model.command == "credal-bounds"
+    half: Limits = {**budget, "time_limit": limit / 2} if (limit := budget.get("time_limit")) else budget
+    answer: Any = (gmtool.credal_bounds if is_credal else gmtool.infer)(
+        model, evidence=evidence, evidence_file=evidence_file, **half
+    )
+    shares = answer.bounds if is_credal else answer.marginals
+    nodes = [
+        Node(name, note=answer.evidence[name], tone="observed")
+        if name in answer.evidence
+        else Node(name, bars=_bars(shares[name]) if bars else ())
+        for name in graph.names
+    ]
+    how = {"exact": "Exact", "bounds": "Bounds on the" if is_credal else "Approximate"}.get(
+        answer.guarantee, "Estimated"
+    )
+    return nodes, f"{how} probabilities{' given the evidence' * bool(answer.evidence)}" * bars
+
+
+def _bars(shares: Mapping[str, Any]) -> tuple[Bar, ...]:
+    bars = [
+        Bar(state, *share) if isinstance(share, Sequence) else Bar(state, share, share)
+        for state, share in shares.items()
+    ]
+    likeliest = set(sorted(bars, key=lambda bar: -bar.high)[:_MOST_BARS])
+    return tuple(bar for bar in bars if bar in likeliest)
+
+
+def _marked(graph: Graph, nodes: list[Node], path: tuple[Names, Names], given: Names) -> Picture:
+    graph.check_acyclic()
+    xs, ys, zs = disjoint_sets(graph, *path, given)
+    zs += [node for node in range(len(nodes)) if nodes[node].tone == "observed" and node not in (*xs, *ys, *zs)]
+    route = open_route(graph, xs, ys, zs)
+    for node in route.nodes if route else (*xs, *ys):
+        nodes[node] = nodes[node]._replace(tone="marked")
+    for node in zs:
+        nodes[node] = nodes[node]._replace(tone="observed", note=nodes[node].note or "given")
+    caption = f"Open path: {written(graph, route)}" if route else "Separated: no path is open"
+    return views.graph_view(graph, nodes, route.nodes if route else ())._replace(caption=caption)
+
+
+def _view(model: Model, graph: Graph, nodes: list[Node], view: str) -> Picture:
+    if view == "graph":
+        return views.graph_view(graph, nodes)
+    if view == "moral":
+        return views.moral_view(graph, nodes)
+    scopes = list(_scopes(model, graph))
+    if view == "factor":
+        return views.factor_view(scopes, nodes)
+    order = narrowest_order(np.full(len(nodes), 2), scopes, Job())
+    return views.junction_tree_view(scopes, order.variables.tolist(), nodes)
+
+
+def _scopes(model: Model, graph: Graph) -> Iterator[Scope]:
+    """Yield the factors' scopes, or for a model that has no factors of its own, those that its graph implies."""
+    tables = getattr(model, "potentials", model)
+    if isinstance(tables, Network) and tables.kind is not Kind.BAYESIAN:
+        yield from tables.factors.scopes
+    else:
+        yield from (
+            (*parents, child) for child, parents in enumerate(graph.parents) if parents or not graph.neighbours[child]
+        )
+        yield from graph.links
+    yield from (
+        tuple(parents) for node, parents in enumerate(graph.block_parents) if parents and graph.neighbours[node]
+    )

@@ -1,0 +1,104 @@
+"""``gmtool.info``."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Unpack
+
+import numpy as np
+
+from gmtool.api.loading import any_model, graph_of, label_of, loaded, loaded_network
+from gmtool.errors import blaming
+from gmtool.formats import PathLike
+from gmtool.inference import difficulty
+from gmtool.model.base import Model
+from gmtool.model.chain_graph import ChainGraph
+from gmtool.model.graph import Graph
+from gmtool.model.network import Kind, Network
+from gmtool.stream.answer import Report
+from gmtool.stream.budget import Budget, Limits
+from gmtool.stream.driver import drive
+from gmtool.stream.job import Job
+
+
+@dataclass(frozen=True, kw_only=True)
+class Description(Report):
+    kind: str
+    facts: dict[str, Any]  # which there are depends on the kind; docs/graphs.md lists them
+
+    def as_dict(self) -> dict[str, Any]:
+        return {key: value for key, value in super().as_dict().items() if key != "facts"} | self.facts
+
+
+def info(
+    model: Model | PathLike, *, check: bool = False, encoding: str = "utf-8", **budget: Unpack[Limits]
+) -> Description:
+    """Describe a model: its sizes, its shape, and what exact inference would cost. With ``check``, only read it."""
+
+    def solve(job: Job) -> Iterator[Description]:
+        found = any_model(model, encoding)
+        yield Description(model=label_of(model), kind=str(found.kind), facts={} if check else _facts(found, job))
+
+    with blaming(label_of(model)):
+        return drive(solve, Budget(**budget), lambda description: description)
+
+
+def _facts(model: Model, job: Job) -> dict[str, Any]:
+    if model.command == "solve-mdp":
+        from gmtool.decision.portrait import facts
+
+        return facts(model)  # type: ignore[arg-type]
+    if isinstance(model, Graph):
+        return {"variables": len(model.names), **_shape(model)}
+    if model.command == "credal-bounds":
+        skeleton = loaded(model.skeleton, "", Network)  # type: ignore[attr-defined]
+        return _sizes(skeleton) | _shape(skeleton.graph) | _width(skeleton, job) | model.facts()  # type: ignore[attr-defined]
+    network = loaded_network(model, "", job)
+    tables = model.potentials if isinstance(model, ChainGraph) else network
+    seconds, peak_bytes = difficulty.prediction(network.factors, job)
+    return {
+        **_sizes(tables),
+        **_numbers(tables),
+        **_shape(graph_of(model)),
+        **_width(network, job),
+        "predicted_seconds": seconds,
+        "predicted_bytes": peak_bytes,
+    }
+
+
+def _sizes(network: Network) -> dict[str, Any]:
+    shown = list(network.variables.numbers.values())
+    return {
+        "variables": len(shown),
+        "most_states": int(network.factors.sizes.max(initial=0)),
+        "factors": len(shown) if network.kind is Kind.BAYESIAN else len(network.factors),
+        "entries": len(network.factors.values),
+    }
+
+
+def _numbers(network: Network) -> dict[str, Any]:
+    """A row of a Bayesian network must sum to one, and any other factor can be scaled at will."""
+    factors = network.factors
+    rows = (np.diff(factors.table_starts) // factors.sizes).sum() if network.kind is Kind.BAYESIAN else len(factors)
+    zeros = len(factors.values) - np.count_nonzero(factors.values)
+    return {
+        "free_parameters": len(factors.values) - int(rows),
+        "zero_share": float(zeros / max(len(factors.values), 1)),
+    }
+
+
+def _shape(graph: Graph) -> dict[str, Any]:
+    edges = [*graph.arcs, *graph.links]
+    components = len(set(Graph(graph.names, links=edges).block_of))
+    most_parents = max(map(len, graph.parents), default=0)
+    shape = "loopy"
+    if len(edges) == len(graph.names) - components:
+        shape = ("poly" if most_parents > 1 else "") + ("tree" if components == 1 else "forest")
+    counts = {"arcs": len(graph.arcs), "links": len(graph.links), "most_parents": most_parents}
+    return counts | {"components": components, "shape": shape}
+
+
+def _width(network: Network, job: Job) -> dict[str, Any]:
+    order = difficulty.narrowest_order(network.factors.sizes, network.factors.scopes, job)
+    if order.width > difficulty.WIDEST:
+        return {"width": None, "log2_largest_table": None}
+    return {"width": order.width, "log2_largest_table": order.log2_largest}
