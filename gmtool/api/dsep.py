@@ -144,7 +144,9 @@ def _find(graph: Graph, find: str, x: Names, y: Names, given: Names, hidden: Nam
     if find == "backdoor" and graph.links:
         raise InputError("the back-door criterion needs a graph with arcs only")
     if find in ("separator", "backdoor"):
-        found = (separators.minimal_separator if find == "separator" else separators.backdoor_set)(graph, xs, ys, zs, barred)
+        found = (separators.minimal_separator if find == "separator" else separators.backdoor_set)(
+            graph, xs, ys, zs, barred
+        )
     else:
         found = separators.markov_blanket(graph, xs) if find == "blanket" else separation.separated_from(graph, xs, zs)
     names = {"x": graph.named(xs), "y": graph.named(ys) or None, "given": graph.named(zs)}

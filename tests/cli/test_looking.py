@@ -26,7 +26,9 @@ def test_info_counts():
     assert facts["predicted_seconds"] > 0 and facts["predicted_bytes"] > 0
 
 
-@pytest.mark.parametrize(("graph", "shape"), [("a -> {b c}", "tree"), ("{a b} -> c", "polytree"), ("a -- b; c", "forest")])
+@pytest.mark.parametrize(
+    ("graph", "shape"), [("a -> {b c}", "tree"), ("{a b} -> c", "polytree"), ("a -- b; c", "forest")]
+)
 def test_info_names_the_shape(graph, shape):
     assert gmtool.info(graph).facts["shape"] == shape
 

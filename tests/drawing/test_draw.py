@@ -16,7 +16,9 @@ GREENHOUSE = "sample_models/greenhouse.bif"
 needs_graphviz = pytest.mark.skipif(not shutil.which("dot"), reason="Graphviz is not installed")
 
 
-@pytest.mark.parametrize(("view", "nodes", "edges"), [("graph", 8, 10), ("moral", 8, 13), ("factor", 16, 18), ("junction-tree", 6, 5)])
+@pytest.mark.parametrize(
+    ("view", "nodes", "edges"), [("graph", 8, 10), ("moral", 8, 13), ("factor", 16, 18), ("junction-tree", 6, 5)]
+)
 def test_each_view_has_its_nodes_and_edges(view, nodes, edges):
     text = gmtool.draw(GREENHOUSE, view=view)
     assert (len(re.findall(r"^  n\d+ \[", text, re.M)), text.count(" -> ")) == (nodes, edges)

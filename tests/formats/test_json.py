@@ -13,7 +13,9 @@ LAWN = Path(__file__).parents[2].joinpath("sample_models/lawn.json").read_text()
 ROWS = "[[1, 0], [0.1, 0.9], [0.2, 0.8], [0.02, 0.98]]"
 
 
-@pytest.mark.parametrize("table", ["[1, 0, 0.1, 0.9, 0.2, 0.8, 0.02, 0.98]", "[[[1, 0], [0.1, 0.9]], [[0.2, 0.8], [0.02, 0.98]]]"])
+@pytest.mark.parametrize(
+    "table", ["[1, 0, 0.1, 0.9, 0.2, 0.8, 0.02, 0.98]", "[[[1, 0], [0.1, 0.9]], [[0.2, 0.8], [0.02, 0.98]]]"]
+)
 def test_a_table_may_be_flat_in_rows_or_nested(file, table):
     assert gmtool.read(file("m.json", LAWN.replace(ROWS, table))).factors[2].table[1, 0].tolist() == [0.2, 0.8]
 

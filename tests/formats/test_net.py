@@ -29,7 +29,10 @@ def test_every_dialect_gives_the_same_network(file, text):
 
 def test_counts_are_rescaled_with_a_warning(file):
     with pytest.warns(GmtoolWarning, match="rescaled"):
-        assert gmtool.read(file("m.net", SAMPLE.replace("0.95 0.05", "30 10"))).factors[1].table.tolist() == [0.75, 0.25]
+        assert gmtool.read(file("m.net", SAMPLE.replace("0.95 0.05", "30 10"))).factors[1].table.tolist() == [
+            0.75,
+            0.25,
+        ]
 
 
 def test_unnamed_interval_states_are_named_after_their_bounds(file):

@@ -8,15 +8,34 @@ from pathlib import Path
 import numpy as np
 import pytest
 import strategies
+from gmtool.formats.json_format import schema
 from hypothesis import given, strategies as st
 
 import gmtool
 from gmtool.errors import GmtoolWarning
-from gmtool.formats.json_format import schema
 from gmtool.model.graph import Graph
 from gmtool.model.variables import Variable, Variables
 
-AWKWARD = ["a b", " a", "", '"', "\\", "a\\", "table", "node", "0", "1.5", "é", "日本", "<&>", "a,b", "//", "/*", "%", "(x)"]
+AWKWARD = [
+    "a b",
+    " a",
+    "",
+    '"',
+    "\\",
+    "a\\",
+    "table",
+    "node",
+    "0",
+    "1.5",
+    "é",
+    "日本",
+    "<&>",
+    "a,b",
+    "//",
+    "/*",
+    "%",
+    "(x)",
+]
 names = st.sampled_from([*AWKWARD, "a", "A", "a_b", "n_0", "{", ";", "a\nb", "a\r", "|", "]]>"]) | st.text(
     st.characters(exclude_categories=["Cc", "Cs", "Cn"]), max_size=5
 )
@@ -67,7 +86,8 @@ def test_a_chain_graph_survives_json_and_keeps_its_distribution_in_uai(tmp_path)
 
 
 @pytest.mark.parametrize(
-    ("extension", "message"), [("bif", "put in quotes"), ("net", "other names"), ("uai", "no names"), ("dot", "graph alone")]
+    ("extension", "message"),
+    [("bif", "put in quotes"), ("net", "other names"), ("uai", "no names"), ("dot", "graph alone")],
 )
 def test_what_a_format_cannot_keep_is_said(tmp_path, extension, message):
     with pytest.warns(GmtoolWarning, match=message):

@@ -21,9 +21,13 @@ def noisy_max_file(priors, strengths, rows):
     def numbers(values):
         return " ".join(map(str, np.concatenate(values)))
 
-    roots = (f'<cpt id="p{i}">{states(len(p))}<probabilities>{numbers([p])}</probabilities></cpt>' for i, p in enumerate(priors))
+    roots = (
+        f'<cpt id="p{i}">{states(len(p))}<probabilities>{numbers([p])}</probabilities></cpt>'
+        for i, p in enumerate(priors)
+    )
     parents = " ".join(f"p{i}" for i in range(len(priors)))
-    body = f"<parents>{parents}</parents><strengths>{numbers(strengths)}</strengths><parameters>{numbers(rows)}</parameters>"
+    body = f"<parents>{parents}</parents><strengths>{numbers(strengths)}</strengths>"
+    body += f"<parameters>{numbers(rows)}</parameters>"
     return f'<smile><nodes>{"".join(roots)}<noisymax id="child">{states(len(rows[0]))}{body}</noisymax></nodes></smile>'
 
 
@@ -74,7 +78,9 @@ def test_a_deterministic_node():
 
 def test_a_file_from_pyagrum_is_doubted(file):
     with pytest.warns(GmtoolWarning, match="parents reversed.*'site'"):
-        gmtool.read(file("m.xdsl", SAMPLE.replace("</smile>", '<extensions><genie app="aGrUM 3"/></extensions></smile>')))
+        gmtool.read(
+            file("m.xdsl", SAMPLE.replace("</smile>", '<extensions><genie app="aGrUM 3"/></extensions></smile>'))
+        )
 
 
 @pytest.mark.parametrize(

@@ -86,7 +86,9 @@ def test_a_separator_is_minimal_and_is_found_whenever_one_exists(question, hide)
 def test_the_blanket_is_what_cannot_be_separated_given_all_the_rest(question):
     graph, xs, *_ = question
     rest = [name for name in graph.names if name not in xs]
-    expected = [name for name in rest if not is_separated(graph, xs, [name], [other for other in rest if other != name])]
+    expected = [
+        name for name in rest if not is_separated(graph, xs, [name], [other for other in rest if other != name])
+    ]
     assert gmtool.dsep(graph, xs, find="blanket").found == expected
 
 
