@@ -90,9 +90,12 @@ class Parser:
         return self.scanner.since(start)
 
     def variable(self, place: int) -> None:
-        scanner, states = self.scanner, None
+        scanner, states, start = self.scanner, None, self.scanner.position
         if len(names := scanner.names("{", 1)) != 1:
-            raise self.builder.error("expected one name between 'variable' and '{'", place)
+            if names[1:2] != ["type"]:
+                raise self.builder.error("expected one name between 'variable' and '{'", place)
+            scanner.position = start  # aGrUM reads, and ships, files that leave this brace out
+            scanner.word()
         while not scanner.accept("}"):
             if self.keyword("type", "property") == "property":
                 self.builder.note_stored_observation(names[0], self.property(), place)
