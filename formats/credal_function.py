@@ -1,4 +1,4 @@
-"""A function of some variables, whose expectation is wanted: ``{"variables": ["a", "b"], "values": [[1, 0], [0, 1]]}``."""
+"""A function of some variables, in JSON: ``{"variables": ["a", "b"], "values": [[1, 0], [0, 1]]}``."""
 
 from typing import Any
 

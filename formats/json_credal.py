@@ -18,7 +18,7 @@ from gmtool.model.credal_network import (
     vertex_rows,
 )
 from gmtool.model.credal_sets import CredalSets
-from gmtool.model.polytopes import Constraints, constrained_rows, vertices_of
+from gmtool.model.polytopes import Constraints, constrained_rows
 from gmtool.model.variables import Variable, Variables
 
 from .builder import Family, NetworkBuilder
@@ -75,8 +75,9 @@ def to_model(document: CredalNetworkModel) -> CredalNetwork:
         parents.append(tuple(family.scope[:-1]))
         with naming_rows(variables, parents[-1], child):
             tables.append(_local(node, family))
-    around = document.neighbourhood
-    return CredalNetwork(variables, parents, tables, document.name, around and Neighbourhood(around.shape, around.radius))
+    given = document.neighbourhood
+    around = Neighbourhood(given.shape, given.radius) if given else None
+    return CredalNetwork(variables, parents, tables, document.name, around)
 
 
 def _local(node: CredalNode, family: Family) -> Local:
@@ -137,7 +138,8 @@ def from_model(model: CredalNetwork) -> Document:
     for (name, states, auxiliary), parents, local in zip(model.variables, model.parents, model.tables, strict=True):
         names = [model.variables[parent].name for parent in parents]
         nodes[name] = CredalNode(states=States(states), parents=names, auxiliary=auxiliary, **_form(local, len(states)))
-    around = model.neighbourhood and JointNeighbourhood(model.neighbourhood.shape, model.neighbourhood.radius)
+    given = model.neighbourhood
+    around = JointNeighbourhood(given.shape, given.radius) if given else None
     return CredalNetworkModel(gmtool=1, name=model.name, variables=nodes, neighbourhood=around)
 
 

@@ -1,6 +1,7 @@
 """The answer of ``credal_bounds``: the ledgers, put into names."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import permutations
 from typing import Any, NamedTuple, TypedDict
@@ -70,11 +71,12 @@ def named_answer(
     attaining = _attaining(asked, portfolio, attain) if attain else None
     maxima = list(map(_maxima, ledgers))
     states = {
-        variable: dict(zip(variables[variable].states, _state_ranges(maxima[question]), strict=True))
+        variable: _state_ranges(variables[variable].states, maxima[question])
         for variable, question in asked.query.items()
     }
+    likelihood_scale = math.exp(min(conditioned.log_scale, 700))
     quantities = {
-        name: _range(*maxima[question], scale * (math.exp(conditioned.log_scale) if name == "evidence" else 1))
+        name: _range(maxima[question][0], maxima[question][1], scale * (1 if name != "evidence" else likelihood_scale))
         for name, (question, scale) in asked.quantities.items()
     }
     ranges = [*quantities.values(), *(one for own in states.values() for one in own.values())]
@@ -126,10 +128,9 @@ def _range(highest: _Maximum, negated: _Maximum, scale: float = 1) -> Range:
     return Range(bounds=bounds, attained=[min(found), max(found)] if found else None)
 
 
-def _state_ranges(maxima: list[_Maximum]) -> list[Range]:
-    size = 2 if len(maxima) == 2 and maxima[1].outer >= 0 else len(maxima) // 2
-    negated = maxima[size:] or [_Maximum(inner - 1, outer - 1) for inner, outer in reversed(maxima)]
-    return [_range(*pair) for pair in zip(maxima, negated, strict=False)]
+def _state_ranges(states: Sequence[str], maxima: list[_Maximum]) -> dict[str, Range]:
+    negated = maxima[len(states) :] or [_Maximum(inner - 1, outer - 1) for inner, outer in reversed(maxima)]
+    return dict(zip(states, map(_range, maxima, negated), strict=True))
 
 
 def _gap(one: Range) -> float:
@@ -144,7 +145,9 @@ def _undominated(states: dict[str, Range], differences: list[_Maximum] | None) -
     overlapping = [state for state, one in states.items() if one["bounds"][1] >= surest * (1 - _TIE)]
     pairs = zip(permutations(states, 2), differences or (), strict=False)
     beaten = {state for (state, _), lead in pairs if lead.outer < -_TIE}
-    return Undominated(maximality=[state for state in overlapping if state not in beaten], interval_dominance=overlapping)
+    return Undominated(
+        maximality=[state for state in overlapping if state not in beaten], interval_dominance=overlapping
+    )
 
 
 def _attaining(asked: Asked, portfolio: Portfolio, end: str) -> Network:

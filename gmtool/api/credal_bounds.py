@@ -87,7 +87,9 @@ def credal_network(
         model = formats.read_bif_pair(model, upper, encoding=encoding)
     found = loaded(model, encoding, CredalNetwork, Network)
     assert isinstance(found, CredalNetwork | Network)
-    return found if isinstance(found, CredalNetwork) and not epsilon else CredalNetwork.contaminating(found, epsilon or 0)
+    return (
+        found if isinstance(found, CredalNetwork) and not epsilon else CredalNetwork.contaminating(found, epsilon or 0)
+    )
 
 
 def _check_sets(network: CredalNetwork, strong: bool, method: str, attain: str | None) -> None:

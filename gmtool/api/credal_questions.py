@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import cache, reduce
+from functools import cache
 from itertools import permutations
 from typing import NamedTuple
 
@@ -39,7 +39,9 @@ class Asked:
     variables: Variables
     questions: list[Question] = field(default_factory=list)
     query: dict[int, int] = field(default_factory=dict)  # each variable's question
-    comparisons: dict[int, int] = field(default_factory=dict)  # the question with a goal for each ordered pair of states
+    comparisons: dict[int, int] = field(
+        default_factory=dict
+    )  # the question with a goal for each ordered pair of states
     quantities: dict[str, Quantity] = field(default_factory=dict)  # by their names in the answer
     event: dict[str, list[str]] | None = None
     undominated: bool = False
@@ -107,9 +109,9 @@ class Asked:
         for name, given in named_values(event, self.variables):
             variable, states = self.variables.number(name), given if isinstance(given, list | tuple | set) else [given]
             allowed.setdefault(variable, set()).update(self.variables[variable].state_index(str(s)) for s in states)
-        shape = self._shape(tuple(allowed))
-        sides = [np.isin(np.arange(size), list(own)) * 1.0 for size, own in zip(shape, allowed.values(), strict=True)]
-        self._add_quantity("event", tuple(allowed), reduce(np.multiply.outer, sides))
+        indicator = np.zeros(self._shape(tuple(allowed)))
+        indicator[np.ix_(*map(list, allowed.values()))] = 1
+        self._add_quantity("event", tuple(allowed), indicator)
         self.event = {
             self.variables[v].name: [self.variables[v].states[state] for state in sorted(own)]
             for v, own in allowed.items()

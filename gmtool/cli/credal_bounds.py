@@ -36,7 +36,9 @@ _EVENT_HELP = "Part of an event to bound. States of one variable are alternative
     help="Write the ordinary network that reaches this bound of the event, expectation or evidence.",
 )
 @options.evidence_options
-@click.option("--independence", type=click.Choice(list(map(str, Independence))), default="strong", help="[default: strong]")
+@click.option(
+    "--independence", type=click.Choice(list(map(str, Independence))), default="strong", help="[default: strong]"
+)
 @click.option("--method", default="auto", metavar="NAME", help="One of those below. [default: auto]")
 @options.budget_options
 @options.models_argument

@@ -11,8 +11,8 @@ from gmtool.stream.answer import Guarantee
 _BAR_CELLS = 32
 _TITLES = {"strong": "strong independence", "epistemic": "epistemic irrelevance", None: "a joint neighbourhood"}
 _CONDITIONING = {
-    "zero": "The evidence has lower probability zero. Members that rule it out are ignored (regular extension).",
-    "unknown": "The evidence may have lower probability zero. Members that rule it out are ignored (regular extension).",
+    "zero": "Some members give the evidence probability zero. They are ignored (regular extension).",
+    "unknown": "Some members may give the evidence probability zero. They are ignored (regular extension).",
 }
 
 

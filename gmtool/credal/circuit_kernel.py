@@ -96,11 +96,11 @@ class Circuit:
             self.spare[row], path = path[1], path[2]
         self.choose(self.spare)
 
-    def bound(self, least: double, most: double, rounds: intp) -> float:
+    @cython.ccall
+    def bound(self, least: double, most: double, rounds: intp) -> double:
         """Return a bound of at most ``most`` on what the free rows allow, or ``least`` if they allow no more."""
         with cython.nogil:
-            most = self._bound(least, most, rounds)
-        return most
+            return self._bound(least, most, rounds)
 
     def contested_row(self, level: double) -> int | None:
         """Return the free row that gains most from its slots' choosing apart, or None if nothing beats ``level``."""

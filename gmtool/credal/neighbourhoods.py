@@ -31,13 +31,17 @@ def settle(conditioned: Conditioned, problem: Problem, ledger: Ledger, job: Job)
     given = (np.arange(len(masses)) < problem.goals.shape[1]).astype(np.float64)
     for goal, function in enumerate(problem.goals):
         gains = np.r_[function, 0][: len(masses)]
-        ledger.settle(goal, _highest_ratio(neighbourhood, masses, gains, given if ledger.conditional else 1 + 0 * given))
+        ledger.settle(
+            goal, _highest_ratio(neighbourhood, masses, gains, given if ledger.conditional else 1 + 0 * given)
+        )
 
 
 def _masses(problem: Problem, observed: Mapping[int, int], job: Job) -> Floats:
     """Return the probability of each cell with the evidence and last, if any state contradicts it, that of the rest."""
     try:
-        log_z, shares = precise_joint(problem.factors({v: n.centre for v, n in problem.nodes.items()}), problem.scope, job)
+        log_z, shares = precise_joint(
+            problem.factors({v: n.centre for v, n in problem.nodes.items()}), problem.scope, job
+        )
     except ImpossibleEvidence:
         log_z, shares = -math.inf, np.zeros(problem.goals.shape[1])
     if -math.inf < log_z < _LEAST_LOG:

@@ -101,7 +101,7 @@ class Portfolio:
         asks_its_probability = not all(question.conditional for question in self.questions)
         if all(map(_is_always_possible, witnessed)):
             self.evidence_can_fail = False
-        if asks_its_probability or not all((node.centre @ node.weights).all() for node in witnessed):
+        if asks_its_probability or not all(node.is_ever_possible.all() for node in witnessed):
             log_central = self._log_central_evidence()
             if log_central == -math.inf and only_its_probability:
                 for goal in range(len(self.questions[0].goals)):
@@ -121,14 +121,16 @@ class Portfolio:
 
         problem = self.conditioned.problem((), np.ones((1, 1)), conditional=False)
         try:
-            return precise_joint(problem.factors({v: node.centre for v, node in problem.nodes.items()}), (), self.job)[0]
+            return precise_joint(problem.factors({v: node.centre for v, node in problem.nodes.items()}), (), self.job)[
+                0
+            ]
         except ImpossibleEvidence:
             return -math.inf
 
     def _impossibility(self, witnessed: list[Node]) -> str:
         cause = "the evidence has upper probability zero"
         for node in witnessed:
-            if not (node.centre @ node.weights).any():
+            if not node.is_ever_possible.any():
                 return f"{cause}: {self.conditioned.rows_named(node)} rules it out"
         return f"{cause}: no member of the credal set allows all of it together"
 

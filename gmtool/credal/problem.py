@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gmtool.arrays import Floats, Ints, starts_of
+from gmtool.arrays import Flags, Floats, Ints, starts_of
 from gmtool.errors import NoAnswer
 from gmtool.model.credal_network import CredalNetwork, Extensive, centre_of, interval_rows, precise_rows, row_name
 from gmtool.model.credal_sets import CredalSets
@@ -41,6 +41,11 @@ class Node:
     @cached_property
     def centre(self) -> Floats:
         return centre_of(self.sets, self.size)
+
+    @property
+    def is_ever_possible(self) -> Flags:
+        """For each row, whether some member of its set gives the weights an expectation above zero."""
+        return self.centre @ (np.ones(self.size) if self.weights is None else self.weights) > 0
 
     def highest(self, function: Floats) -> Floats:
         """Return the table that gives each row of ``function`` its upper expectation."""
@@ -84,7 +89,8 @@ class Problem:
         """Give the last axis of ``table``, a flat table over ``scope``, an axis for each variable of ``over``."""
         lead = table.shape[:-1]
         order = sorted(range(len(scope)), key=lambda axis: over.index(scope[axis]))
-        arranged = table.reshape(*lead, *self.shape(scope)).transpose(*range(len(lead)), *(len(lead) + a for a in order))
+        axes = (*range(len(lead)), *(len(lead) + axis for axis in order))
+        arranged = table.reshape((*lead, *self.shape(scope))).transpose(axes)
         return arranged.reshape((*lead, *(self.sizes[variable] if variable in scope else 1 for variable in over)))
 
     def stretched(self, table: NDArray[Any], scope: Scope, over: Scope) -> NDArray[Any]:
@@ -166,7 +172,11 @@ class Conditioned:
         self._children = children_of({variable: self.nodes[variable] for variable in self._above_evidence})
 
     def _add(self, variable: int) -> None:
-        size, parents, local = self.sizes[variable], tuple(self.network.parents[variable]), self.network.tables[variable]
+        size, parents, local = (
+            self.sizes[variable],
+            tuple(self.network.parents[variable]),
+            self.network.tables[variable],
+        )
         if isinstance(local, Extensive):
             self.selectors[variable] = selector = len(self.sizes)
             self.sizes.append(count := len(local.tables))
@@ -182,7 +192,7 @@ class Conditioned:
     def fixed(self, scope: Scope, tables: NDArray[Any]) -> tuple[Scope, NDArray[Any]]:
         """Take the observed variables out of the last axis, which is a flat table over the scope."""
         lead = tables.shape[:-1]
-        shaped = tables.reshape(*lead, *(self.sizes[variable] for variable in scope))
+        shaped = tables.reshape((*lead, *(self.sizes[variable] for variable in scope)))
         part = shaped[(..., *(self.observed.get(variable, slice(None)) for variable in scope))]
         return tuple(variable for variable in scope if variable not in self.observed), part.reshape(*lead, -1)
 

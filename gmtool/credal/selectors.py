@@ -52,7 +52,9 @@ def cano_cano_moral(problem: Problem, ledger: Ledger, job: Job) -> Iterator[None
 def precise_joint(factors: Factors, scope: Scope, job: Job) -> tuple[float, Floats]:
     """Return log Z and the flat posterior over the scope. Variables that no factor mentions do not count."""
     sizes = np.where(np.bincount(factors.members, minlength=len(factors.sizes)) > 0, factors.sizes, 1)
-    simplified = simplify(Factors(sizes, factors.scope_starts, factors.members, factors.table_starts, factors.values), {})
+    simplified = simplify(
+        Factors(sizes, factors.scope_starts, factors.members, factors.table_starts, factors.values), {}
+    )
     try:
         if not scope:
             return sums.log_partition(simplified.factors, job, PATIENCE), np.ones(1)
