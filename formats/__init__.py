@@ -13,14 +13,17 @@ from .sink import whole_file
 from .source import PathLike, extension_of, label_of
 
 _HOMES = {
+    "FormulaReader": "formula",
     "parse_graph": "graph",
     "read_bif_pair": "credal_bif",
+    "read_constraints": "dimacs",
     "read_data": "data",
     "read_function": "credal_function",
     "read_partition": "policies",
     "read_policy": "policies",
     "read_separation_queries": "separation_queries",
     "write_policy": "policies",
+    "write_rows": "rows",
 }
 __all__ = [
     "WRITABLE",

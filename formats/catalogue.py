@@ -43,6 +43,7 @@ FORMATS = (
     Format("net", "net", (".net",), r"(net\s*\{|(class|node|discrete\s+node)\s+\S+\s*\{)", {_BAYESIAN: "net_writer"}),
     Format("xdsl", "xdsl", (".xdsl",), r"(?=<).*?<smile\b"),
     Format("json", "json_format", (".json",), r'\{\s*"', {"*": "json_format"}),
+    Format("cnf", "dimacs", (".cnf", ".dimacs"), r"(c\b[^\n]*\s+)*+p\s+cnf\s"),
     Format("cassandra", "cassandra", (".mdp", ".pomdp"), r"(discount|values|states|actions|observations)\s*:"),
     Format("prism", "prism", (".tra",), r"(?!)"),  # its other files are found by its name
     Format("drn", "drn", (".drn",), r"@type\b"),

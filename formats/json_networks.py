@@ -18,6 +18,7 @@ from gmtool.model.variables import Variable, Variables
 
 from .builder import NetworkBuilder
 from .json_document import Document, Part
+from .writing import warn_of_auxiliaries
 
 States = list[str | int]
 Table = list[float | list[Any]]
@@ -126,6 +127,7 @@ def from_model(model: Network | ChainGraph | Graph) -> Document:
         chained = [ChainPotential(given=scope[:n], variables=scope[n:], table=table) for n, (scope, table) in parts]
         return ChainGraphModel(gmtool=1, name=network.name, variables=states, factors=chained)
     if network.kind is not Kind.BAYESIAN:
+        warn_of_auxiliaries(network, "a factor graph in json")
         factors = [Potential(variables=scope, table=table) for scope, table in tables]
         form = MarkovNetwork if network.kind is Kind.MARKOV else FactorGraph
         return form(gmtool=1, name=network.name, variables=states, factors=factors)

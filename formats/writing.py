@@ -23,9 +23,7 @@ def plain_variables(network: Network, format: str) -> list[Variable]:
 
 def warn_of_auxiliaries(network: Network, format: str) -> None:
     if hidden := [variable.name for variable in network.variables if variable.auxiliary]:
-        warn(
-            f"{format} has no auxiliary variables, so {listed(hidden, 2)} become ordinary ones; json keeps them hidden"
-        )
+        warn(f"{format} has no auxiliary variables, so {listed(hidden, 2)} become ordinary ones")
 
 
 def distinct(names: Sequence[str], mend: Callable[[str], str]) -> list[str]:

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from gmtool.api.dsep import dsep as dsep
     from gmtool.api.infer import infer as infer
     from gmtool.api.info import info as info
+    from gmtool.api.sample import sample as sample
     from gmtool.errors import (
         GmtoolError as GmtoolError,
         ImpossibleEvidence as ImpossibleEvidence,

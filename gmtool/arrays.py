@@ -1,6 +1,6 @@
 """Array types, and ragged arrays: many short rows stored end to end, with the offset at which each row starts."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -34,9 +34,31 @@ def row_sums(items: NDArray[Any], starts: Ints) -> NDArray[Any]:
     return np.add.reduceat(items, starts[:-1])
 
 
+def totals(groups: NDArray[Any], weights: Floats, length: int = 0) -> Floats:
+    """Return the total weight of each group."""
+    return np.bincount(groups, weights, length).astype(np.float64, copy=False)
+
+
 def normalised_rows(weights: Floats, starts: Ints) -> Floats:
     """Return each row divided by its sum."""
     return weights / np.repeat(row_sums(weights, starts), np.diff(starts))
+
+
+def offsets(sizes: Iterable[int], strides: Iterable[int]) -> Ints:
+    """Return the place of each combination of states along some axes of a flat table, the last axis fastest."""
+    places = np.zeros(1, np.intp)
+    for size, stride in zip(sizes, strides, strict=True):
+        places = (places[:, None] + np.arange(size) * stride).ravel()
+    return places
+
+
+def strides_of(scope: Sequence[int], sizes: Ints) -> dict[int, int]:
+    """Return how far apart each variable's states are in a flat table over the scope."""
+    strides, stride = {}, 1
+    for variable in reversed(scope):
+        strides[variable] = stride
+        stride *= int(sizes[variable])
+    return strides
 
 
 def log(weights: Floats) -> Floats:

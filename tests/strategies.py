@@ -1,10 +1,16 @@
 """Random models, for hypothesis and for seeded tests."""
 
+from contextlib import contextmanager
+from pathlib import Path
+from unittest.mock import patch
+
 import numpy as np
 from hypothesis import strategies as st
 
 from gmtool import Network
+from gmtool.inference.planning import planner
 
+SAMPLES = Path(__file__).parents[1] / "sample_models"
 seeds = st.integers(0, 2**32 - 1)
 
 
@@ -86,3 +92,20 @@ def damaged(draw, data, words=()):
         stop = start + draw(st.sampled_from([0, 1, 1, 2, 5, 20, 80, len(data)]))
         data = data[:start] + draw(st.sampled_from([*junk, data[source : source + 40]])) + data[stop:]
     return data
+
+
+@contextmanager
+def cramped(seed):
+    """Slice some variables at random, and cut every plan into segments."""
+
+    def fit(self, *_):
+        random = np.random.default_rng(seed)
+        for variable in np.flatnonzero((random.random(len(self.sizes)) < 0.4) & (self.sizes > 1)).tolist():
+            self.sliced.add(variable)
+            self.tree.resize(variable, 1)
+        self.search.anneal(self.tree, 1e4)
+        cut = [p._replace(segments=[p.steps[at : at + 2] for at in range(0, len(p.steps), 2)]) for p in self._plans()]
+        return self._schedule(cut, 0)
+
+    with patch.object(planner._Fitter, "fit", fit if seed % 2 else planner._Fitter.fit):
+        yield

@@ -1,7 +1,7 @@
 """What a question is conditioned on: evidence, likelihoods and interventions, from names to numbers."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Container, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -11,12 +11,15 @@ from gmtool.api.loading import label_of
 from gmtool.arrays import Floats
 from gmtool.errors import InputError, UsageError, blaming, quoted, suggestion
 from gmtool.formats import PathLike
+from gmtool.model.circuit import Circuit
 from gmtool.model.factors import Factors
 from gmtool.model.network import Network
 from gmtool.model.variables import Variables
 
 Settings = Mapping[str, object] | Iterable[str]  # {"smoke": "yes"}, or ["smoke=yes"]
 Likelihoods = Mapping[str, Sequence[float]] | Iterable[str]  # {"xray": [0.8, 0.2]}, or ["xray=0.8,0.2"]
+Constraints = str | Iterable[str]  # formulas, such as "smoke=yes or not lung=no"
+Names = str | Iterable[str] | None  # one name, names with commas between them, or several of either
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +29,8 @@ class Conditions:
     likelihoods: list[tuple[int, Floats]]
     settings: dict[int, int]
     evidence_file: str | None
+    circuit: Circuit  # the constraints
+    constraints: list[str]  # their text, or their file
 
     @classmethod
     def of(
@@ -36,6 +41,8 @@ class Conditions:
         evidence_file: PathLike | None,
         likelihood: Likelihoods | None,
         do: Settings | None,
+        constraint: Constraints | None = None,
+        constraint_file: PathLike | None = None,
     ) -> "Conditions":
         """Resolve the names. With no evidence given, that beside the model's ``path`` is used, if there is any."""
         variables = network.variables
@@ -52,21 +59,49 @@ class Conditions:
         settings = _add_states({}, variables, _pairs(do, variables))
         _add_states(dict(observed), variables, _pairs(do, variables))  # an intervention must agree with the evidence
         likelihoods = [_likelihood(variables, name, weights) for name, weights in _pairs(likelihood, variables)]
-        return cls(network.intervened(settings), observed, likelihoods, settings, label)
+        circuit = Circuit(network.factors.sizes.tolist())
+        if texts := [constraint] if isinstance(constraint, str) else list(constraint or ()):
+            reader = formats.FormulaReader(variables, circuit)
+            for part in [part for text in texts for part in reader.read(text)]:
+                circuit.require(part)
+        if constraint_file is not None:
+            formats.read_constraints(constraint_file, variables, circuit)
+            texts.append(formats.label_of(constraint_file))
+        return cls(network.intervened(settings), observed, likelihoods, settings, label, circuit, texts)
+
+    def gate_for(self, formula: str) -> int:
+        """Add a variable whose state 1 is the formula's truth, and return its number."""
+        parts = formats.FormulaReader(self.network.variables, self.circuit).read(formula)
+        return self.circuit.gate(self.circuit.combine(np.logical_and, parts))
 
     @property
     def factors(self) -> Factors:
-        """The network's factors and the likelihoods, but not the evidence."""
-        return self.network.factors.extended([((variable,), weights) for variable, weights in self.likelihoods])
+        """The network's factors, the likelihoods and the constraints with their gates, but not the evidence."""
+        factors = self.network.factors
+        if len(self.circuit.sizes) > len(factors.sizes):
+            factors = replace(factors, sizes=np.array(self.circuit.sizes, np.intp))
+        return factors.extended([*(((v,), weights) for v, weights in self.likelihoods), *self.circuit.factors])
+
+    @property
+    def are_any(self) -> bool:
+        """Whether anything is conditioned on."""
+        return bool(self.observed or self.likelihoods or self.constraints)
 
     @property
     def is_certain(self) -> bool:
         """Whether Z = 1 with nothing to work out."""
-        return not self.observed and not self.likelihoods and self.network.is_normalised
+        return not self.are_any and self.network.is_normalised
 
     def named(self, states: Mapping[int, int]) -> dict[str, str]:
         variables = self.network.variables
         return {variables[number].name: variables[number].states[state] for number, state in states.items()}
+
+
+def split_names(names: Names, known: Container[str]) -> list[str]:
+    """Return the distinct names. A text that is itself a known name is not split at its commas."""
+    texts = [names] if isinstance(names, str) else list(map(str, names or ()))
+    parts = ([text] if text in known else map(str.strip, text.split(",")) for text in texts)
+    return list(dict.fromkeys(name for part in parts for name in part))
 
 
 def beside(path: PathLike | None, suffix: str) -> Path | None:

@@ -7,8 +7,8 @@ import numpy as np
 
 import gmtool
 from gmtool import formats, limits
-from gmtool.api.conditions import Settings
-from gmtool.api.dsep import Names, disjoint_sets
+from gmtool.api.conditions import Names, Settings
+from gmtool.api.dsep import disjoint_sets
 from gmtool.api.loading import any_model, graph_of, label_of
 from gmtool.drawing import views
 from gmtool.drawing.dot import dot_text
@@ -149,7 +149,7 @@ def _view(model: Model, graph: Graph, nodes: list[Node], view: str) -> Picture:
 def _scopes(model: Model, graph: Graph) -> Iterator[Scope]:
     """Yield the factors' scopes, or for a model that has no factors of its own, those that its graph implies."""
     tables = getattr(model, "potentials", model)
-    if isinstance(tables, Network) and tables.kind is not Kind.BAYESIAN:
+    if isinstance(tables, Network) and tables.kind is not Kind.BAYESIAN and len(tables.variables) == len(graph.names):
         yield from tables.factors.scopes
     else:
         yield from (

@@ -1,10 +1,11 @@
 """``gmtool.dsep``."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Unpack
 
 from gmtool import formats, limits
+from gmtool.api.conditions import Names, split_names
 from gmtool.api.loading import any_model, graph_of, label_of
 from gmtool.errors import InputError, UsageError, blaming, quoted, suggestion
 from gmtool.formats import PathLike
@@ -15,8 +16,6 @@ from gmtool.stream.answer import Report
 from gmtool.stream.budget import Budget, Limits
 from gmtool.stream.driver import drive
 from gmtool.stream.job import Job
-
-Names = str | Iterable[str] | None  # one name, names with commas between them, or several of either
 
 # What can be found, and how many of X and Y it takes.
 FINDS = {"separator": 2, "backdoor": 2, "blanket": 1, "separated": 1, "local": 0, "pairwise": 0}
@@ -105,9 +104,7 @@ def disjoint_sets(graph: Graph, *sets: Names) -> list[list[int]]:
     """Return the nodes of each set of names, and refuse a node that is in two of them."""
     numbered, seen = [], set[int]()
     for names in sets:
-        texts = [names] if isinstance(names, str) else list(map(str, names or ()))
-        split = ([text] if text in graph.numbers else map(str.strip, text.split(",")) for text in texts)
-        numbered.append(list(dict.fromkeys(graph.number(name) for part in split for name in part)))
+        numbered.append(list(map(graph.number, split_names(names, graph.numbers))))
         if both := seen.intersection(numbered[-1]):
             raise InputError(f"{quoted(graph.names[min(both)])} is in two of the sets, which must not overlap")
         seen.update(numbered[-1])

@@ -3,25 +3,32 @@
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from typing import Unpack
+from functools import partial
+from typing import Any, Unpack
+
+import numpy as np
 
 from gmtool import formats, limits
-from gmtool.api.conditions import Conditions, Likelihoods, Settings, beside
+from gmtool.api.conditions import Conditions, Constraints, Likelihoods, Settings, beside
 from gmtool.api.inference_answer import Inference, Question, named_answer
 from gmtool.api.loading import label_of, loaded_network, path_of
 from gmtool.errors import ImpossibleEvidence, InputError, UsageError, blaming, quoted, suggestion
 from gmtool.formats import PathLike
-from gmtool.inference.methods import Solver, solver_for
-from gmtool.inference.problem import Problem, Solution, Task
+from gmtool.inference.methods import Method, method_for
+from gmtool.inference.problem import Problem, Solution, Task, Tuning, TuningOptions
 from gmtool.inference.simplify import Simplified, simplify
 from gmtool.model.base import Model
-from gmtool.model.factors import Scope
-from gmtool.model.network import Network
+from gmtool.model.factors import Factor, Scope
+from gmtool.model.network import Kind, Network
 from gmtool.model.variables import Variables
 from gmtool.stream.answer import Guarantee
 from gmtool.stream.budget import Budget, Limits
 from gmtool.stream.driver import drive
 from gmtool.stream.job import Job
+
+
+class Options(Limits, TuningOptions):
+    """The limits of a run, and the approximate methods' settings."""
 
 
 def infer(
@@ -32,42 +39,51 @@ def infer(
     query: Iterable[str] | None = None,
     likelihood: Likelihoods | None = None,
     do: Settings | None = None,
+    constraint: Constraints | None = None,
+    formula: str | None = None,
     evidence_file: PathLike | None = None,
+    constraint_file: PathLike | None = None,
     query_file: PathLike | None = None,
     joint: bool = False,
     best: int = 1,
     method: str = "auto",
     encoding: str = "utf-8",
-    **budget: Unpack[Limits],
+    **options: Unpack[Options],
 ) -> Inference:
     """Answer a question about a network, or about the file that holds one.
 
     ``task`` is ``mar`` (the posterior of each variable of ``query``, or of all of them together if ``joint``),
     ``pr`` (the probability of the evidence), ``mpe`` (the ``best`` most probable assignments of every variable) or
     ``mmap`` (those of ``query``, with the rest summed over). ``evidence`` and ``do`` map variables to states, and
-    ``likelihood`` maps variables to a weight for each state.
+    ``likelihood`` maps variables to a weight for each state. Each ``constraint`` must hold, and a ``formula`` gets its
+    posterior ``probability``.
     """
     if task not in tuple(Task):
         raise UsageError(f"there is no task {quoted(task)}{suggestion(task, Task)}")
-    chosen, spending = Task(task), Budget(**budget)
+    settings: dict[str, Any] = dict(options)
+    tuning = Tuning(**{key: settings.pop(key) for key in TuningOptions.__optional_keys__ & settings.keys()})
+    chosen, spending = Task(task), Budget(**settings)
     names = [query] if isinstance(query, str) else list(map(str, query or ()))
-    _check_options(chosen, bool(names), joint, best)
-    solver = solver_for(method, chosen)
+    _check_options(chosen, bool(names), joint, best, formula)
+    solver = method_for(method, chosen, joint)
 
     def solve(job: Job) -> Iterator[tuple[Question, Simplified | None, Solution]]:
         network, path = loaded_network(model, encoding, job), path_of(model)
-        conditions = Conditions.of(network, path, evidence, evidence_file, likelihood, do)
+        conditions = Conditions.of(network, path, evidence, evidence_file, likelihood, do, constraint, constraint_file)
         file = beside(path, ".query") if chosen is Task.MMAP and not names and query_file is None else query_file
-        asked = _query(network, chosen, names, file, joint)
-        question = Question(label_of(model), chosen, conditions, asked, label_of(file), joint, best)
-        for simplified, solution in _solutions(question, solver, job):
+        asked = _query(network, chosen, names, file, joint) if names or file or not formula else ()
+        event = (formula, conditions.gate_for(formula)) if formula else None
+        question = Question(label_of(model), chosen, conditions, asked, label_of(file), joint, best, event)
+        for simplified, solution in _solutions(question, solver, tuning, job):
             yield question, simplified, solution
 
     with blaming(label_of(model)):
         return drive(solve, spending, lambda latest: named_answer(*latest, spending))
 
 
-def _check_options(task: Task, has_query: bool, joint: bool, best: int) -> None:
+def _check_options(task: Task, has_query: bool, joint: bool, best: int, formula: str | None) -> None:
+    if formula and (joint or task is not Task.MAR):
+        raise UsageError("--formula goes with the task mar; with another task, a formula is a --constraint")
     if joint and task is not Task.MAR:
         raise UsageError("--joint goes with the task mar")
     if best != 1 and task not in (Task.MPE, Task.MMAP):
@@ -105,18 +121,40 @@ def check_joint_size(variables: Variables, query: Scope) -> None:
         raise InputError(f"the joint distribution of these {len(query)} variables is over the limit of {most}")
 
 
-def _solutions(question: Question, solver: Solver, job: Job) -> Iterator[tuple[Simplified | None, Solution]]:
-    conditions = question.conditions
-    problem = Problem(conditions.factors, question.task, question.query, question.joint, question.best)
+def _solutions(
+    question: Question, method: Method, tuning: Tuning, job: Job
+) -> Iterator[tuple[Simplified | None, Solution]]:
+    conditions, query = question.conditions, question.query
+    if question.formula:
+        query += (question.formula[1],)
+    if question.task is Task.MPE:  # the rest of an assignment fixes the constraints' gates, so they need no summing
+        query += tuple(range(len(conditions.network.variables), len(conditions.circuit.sizes)))
+    problem = Problem(conditions.factors, question.task, query, question.joint, question.best, tuning)
     job.begin("simplifying")
     try:
         simplified = simplify(problem.factors, conditions.observed, needed=problem.in_query)
-        for solution in solver(replace(problem, factors=simplified.factors), job):
+        tables = partial(_conditionals, conditions, simplified) if conditions.network.kind is Kind.BAYESIAN else None
+        for solution in method.solutions(replace(problem, factors=simplified.factors, conditionals=tables), job):
             yield simplified, solution
     except ImpossibleEvidence:
         if question.task is Task.PR:
             yield None, Solution("exact", Guarantee.EXACT, -math.inf, -math.inf, -math.inf)
-        elif conditions.observed or conditions.likelihoods:
+        elif conditions.are_any:
             raise
         else:
             raise ImpossibleEvidence("every assignment has weight zero, so the model is no distribution") from None
+
+
+def _conditionals(conditions: Conditions, simplified: Simplified) -> list[Factor]:
+    """Return the table of each variable and gate that is still free, over the states that are left, parents first."""
+    network, sizes = conditions.network, simplified.factors.sizes
+    gates = {scope[-1]: Factor(scope, t) for scope, t in reversed(conditions.circuit.factors) if scope}
+    own = [
+        *map(network.factors.__getitem__, network.order),
+        *map(gates.__getitem__, range(len(network.order), len(sizes))),
+    ]
+    return [
+        Factor(tuple(v for v in scope if sizes[v] > 1), table[np.ix_(*map(simplified.states_left, scope))].squeeze())
+        for scope, table in own
+        if sizes[scope[-1]] > 1
+    ]

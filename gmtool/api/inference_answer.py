@@ -28,6 +28,7 @@ class Question(NamedTuple):
     query_file: str | None
     joint: bool
     best: int
+    formula: tuple[str, int] | None  # its text, and its gate
 
 
 class RankedAssignment(TypedDict):
@@ -48,6 +49,7 @@ class Inference(Answer):
     evidence: dict[str, str]
     likelihood: list[dict[str, Any]] | None = None
     do: dict[str, str] | None = None
+    constraints: list[str] | None = None
     evidence_file: str | None = None
     query_file: str | None = None
     log10_z: float | None = None
@@ -55,10 +57,15 @@ class Inference(Answer):
     log10_lower: float | None = None
     log10_upper: float | None = None
     marginals: dict[str, dict[str, float]] | None = None
+    marginal_bounds: dict[str, dict[str, list[float]]] | None = None
+    formula: str | None = None
+    probability: float | None = None
+    probability_bounds: list[float] | None = None
     joint: list[JointEntry] | None = None
     assignment: dict[str, str] | None = None
     log10_value: float | None = None
     explanations: list[RankedAssignment] | None = None
+    details: dict[str, float] | None = None
     variables: Variables = field(repr=False)
     is_probability: bool = field(repr=False)  # whether weights are probabilities, as in a Bayesian network
 
@@ -70,8 +77,11 @@ def named_answer(question: Question, simplified: Simplified | None, solution: So
     fields = _logarithms(question, solution)
     if simplified and solution.joint is not None:
         fields |= _joint(variables, question.query, simplified, solution.joint)
-    elif simplified and solution.marginals is not None:
-        fields["marginals"] = _by_state(variables, question.query, simplified, solution.marginals)
+    elif simplified and solution.marginals is not None and question.task is Task.MAR:
+        fields |= _marginals(question, simplified, solution.marginals, "marginals", "probability")
+        if solution.marginal_bounds:
+            bounds = np.column_stack(solution.marginal_bounds)
+            fields |= _marginals(question, simplified, bounds, "marginal_bounds", "probability_bounds")
     elif simplified and solution.explanations:
         ranked = []
         for log_value, assignment in solution.explanations:
@@ -84,6 +94,10 @@ def named_answer(question: Question, simplified: Simplified | None, solution: So
         method=solution.method,
         guarantee=solution.guarantee,
         seconds=budget.elapsed(),
+        confidence=solution.confidence,
+        details=solution.details or None,
+        constraints=conditions.constraints or None,
+        formula=question.formula[0] if question.formula else None,
         task=question.task,
         evidence=conditions.named(conditions.observed),
         likelihood=[{"variable": variables[v].name, "weights": w.tolist()} for v, w in conditions.likelihoods] or None,
@@ -107,13 +121,16 @@ def _logarithms(question: Question, solution: Solution) -> dict[str, Any]:
     return fields
 
 
-def _by_state(
-    variables: Variables, query: Scope, simplified: Simplified, per_state: Floats
-) -> dict[str, dict[str, Any]]:
+def _marginals(
+    question: Question, simplified: Simplified, per_state: Floats, key: str, formula_key: str
+) -> dict[str, Any]:
     values, starts = simplified.widened(per_state).tolist(), simplified.original_starts.tolist()
-    return {
-        variables[v].name: dict(zip(variables[v].states, values[starts[v] : starts[v + 1]], strict=True)) for v in query
+    variables = question.conditions.network.variables
+    named = {
+        variables[v].name: dict(zip(variables[v].states, values[starts[v] : starts[v + 1]], strict=True))
+        for v in question.query
     }
+    return {key: named} | ({formula_key: values[starts[question.formula[1]] + 1]} if question.formula else {})
 
 
 def _joint(variables: Variables, query: Scope, simplified: Simplified, narrow: Floats) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from gmtool.api.loading import any_model, graph_of, label_of, loaded, loaded_net
 from gmtool.errors import blaming
 from gmtool.formats import PathLike
 from gmtool.inference import difficulty
+from gmtool.inference.planning.search import WIDEST
 from gmtool.model.base import Model
 from gmtool.model.chain_graph import ChainGraph
 from gmtool.model.graph import Graph
@@ -99,6 +100,6 @@ def _shape(graph: Graph) -> dict[str, Any]:
 
 def _width(network: Network, job: Job) -> dict[str, Any]:
     order = difficulty.narrowest_order(network.factors.sizes, network.factors.scopes, job)
-    if order.width > difficulty.WIDEST:
+    if order.width > WIDEST:
         return {"width": None, "log2_largest_table": None}
     return {"width": order.width, "log2_largest_table": order.log2_largest}

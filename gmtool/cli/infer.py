@@ -13,13 +13,13 @@ from gmtool.cli.progress import progress_bar
 from gmtool.cli.runner import for_each_model
 from gmtool.errors import UsageError
 from gmtool.inference.methods import METHODS
-from gmtool.inference.problem import Task
+from gmtool.inference.problem import MEANS, Task, Tuning
 
 _TASK_HELP = (
     "mar: posterior probabilities (the default). pr: the probability of the evidence. "
     "mpe: the most probable state of every variable. mmap: that of the query, with the rest summed over."
 )
-_METHODS_HELP = "\b\nMethods:\n" + "\n".join(f"  {name:14}{method.summary}" for name, method in METHODS.items())
+_METHODS_HELP = "\b\nMethods:\n" + "\n".join(f"  {name:21}{method.summary}" for name, method in METHODS.items())
 
 
 @click.command("infer", epilog=_METHODS_HELP)
@@ -27,9 +27,18 @@ _METHODS_HELP = "\b\nMethods:\n" + "\n".join(f"  {name:14}{method.summary}" for 
 @options.repeated("-q", "--query", metavar="VAR", help="A variable to report on; without any, all of them.")
 @click.option("--query-file", type=options.FILE, help="The query, as a UAI .query file or a JSON list.")
 @options.evidence_options
+@options.constraint_options
+@click.option("--formula", help="Give the posterior probability of a formula, such as 'A=yes or B=no'.")
 @click.option("--joint", is_flag=True, help="Give the posterior of the query's variables together.")
 @click.option("-k", "--best", type=int, default=1, metavar="K", help="For mpe and mmap: list the K best.")
 @click.option("--method", default="auto", metavar="NAME", help="One of those below. [default: auto]")
+@options.table_size_options
+@click.option("--iterations", type=int, metavar="N", help="Sweeps of message passing, or of Gibbs sampling.")
+@click.option("--damping", type=float, metavar="D", help="The share of an old message to keep. [default: as needed]")
+@click.option("--samples", type=int, metavar="N", help="Stop after so many, instead of at the time limit.")
+@click.option("--mean", type=click.Choice(MEANS), default=Tuning.mean, help="Of the weights. [default: and-or]")
+@click.option("--chains", type=int, default=Tuning.chains, metavar="N", help="For Gibbs sampling. [default: 32]")
+@click.option("--confidence", type=float, default=Tuning.confidence, metavar="P", help="Of bounds. [default: 0.99]")
 @options.budget_options
 @options.models_argument
 @options.output_options(*VIEWS.formats)
@@ -41,9 +50,10 @@ def command(models: tuple[str, ...], format: str | None, as_json: bool, output: 
       gmtool infer sample_models/greenhouse.bif -e leaves=wilted -q pump -q heatwave
       gmtool infer sample_models/greenhouse.bif --task mpe -e alarm=on --best 3
       gmtool infer sample_models/grid.uai --task pr --json
+      gmtool infer sample_models/grid.uai --task pr --method wmb --ibound 2
     """
     target = Output.of(VIEWS.formats, format, as_json, output)
-    is_partial = asked["task"] == Task.MAR and (asked["query"] or asked["query_file"])
+    is_partial = asked["task"] == Task.MAR and (asked["query"] or asked["query_file"] or asked["formula"])
     if target.format == "uai" and (is_partial or asked["best"] > 1):
         raise UsageError("a UAI result file holds the marginals of every variable, or one assignment")
 

@@ -1,5 +1,6 @@
 """The answer of ``infer`` as a table, as CSV, and as the UAI competitions' result file."""
 
+import math
 from collections.abc import Iterator, Sequence
 
 from gmtool.api.inference_answer import Inference, RankedAssignment
@@ -27,7 +28,8 @@ def _table(answer: Inference, style: Style) -> Iterator[str]:
         ]
         yield from columns([*answer.joint[0]["assignment"], "probability"], rows, style, bar=True)
     elif answer.marginals is not None:
-        yield from columns(["variable", "state", "probability"], _marginal_rows(answer), style, bar=True)
+        header = ["variable", "state", "probability", *["between", "and"] * (answer.marginal_bounds is not None)]
+        yield from columns(header, _marginal_rows(answer, len(header)), style, bar=True)
     elif answer.assignment is not None:
         ranked = _ranked(answer)
         header = ["variable", *([f"#{rank + 1}" for rank in range(len(ranked))] if answer.explanations else ["state"])]
@@ -37,10 +39,25 @@ def _table(answer: Inference, style: Style) -> Iterator[str]:
         yield from columns(header, [*rows, [""] * len(header), weights], style)
     if answer.task is not Task.PR:
         yield ""
-    if answer.log10_z is not None and (answer.task is Task.PR or answer.evidence or not answer.is_probability):
+    if answer.log10_z is not None and (
+        answer.task is Task.PR or answer.evidence or answer.constraints or not answer.is_probability
+    ):
         name = "P(evidence)" if answer.is_probability else "Z"
-        yield f"{name} = {power_of_ten(answer.log10_z)}   (log10: {answer.log10_z:.6f})"
+        yield f"{name} {'=' if answer.guarantee == 'exact' else '≈'} {power_of_ten(answer.log10_z)}   (log10: {answer.log10_z:.6f})"
+    if answer.task is Task.PR and answer.guarantee != "exact" and answer.log10_lower is not None:
+        upper = math.inf if answer.log10_upper is None else answer.log10_upper
+        yield f"log10 between {answer.log10_lower:.6f} and {upper:.6f}"
     yield guarantee_line(answer, style)
+    if answer.details:
+        figures = (
+            ("" if value else "not ") + key if isinstance(value, bool) else f"{key.replace('_', ' ')} {value:.6g}"
+            for key, value in answer.details.items()
+        )
+        yield styled(
+            ", ".join(figures),
+            style,
+            dim=True,
+        )
 
 
 def _conditions(answer: Inference) -> Iterator[str]:
@@ -51,18 +68,28 @@ def _conditions(answer: Inference) -> Iterator[str]:
         yield f"likelihood: {settings({soft['variable']: ' : '.join(f'{weight:g}' for weight in soft['weights'])})}"
     if answer.do:
         yield f"do: {settings(answer.do)}"
+    yield from (f"constraint: {harmless(text)}" for text in answer.constraints or ())
     if answer.query_file:
         yield f"query from {harmless(answer.query_file)}"
 
 
-def _marginal_rows(answer: Inference) -> Iterator[list[str]]:
-    fixed = dict.fromkeys(answer.evidence, "observed") | dict.fromkeys(answer.do or (), "set")
+def _shares(answer: Inference) -> Iterator[tuple[str, str, list[float]]]:
+    """Yield each variable and state, and last any formula, with its probability and then any bounds."""
     for name, states in (answer.marginals or {}).items():
-        if name in fixed:
-            yield [name, max(states, key=states.__getitem__), fixed[name], ""]
-            continue
-        for number, (state, share) in enumerate(states.items()):
-            yield ["" if number else name, state, probability(share), bar_of(share)]
+        for state, share in states.items():
+            yield name, state, [share, *(answer.marginal_bounds[name][state] if answer.marginal_bounds else ())]
+    if answer.formula and answer.probability is not None:
+        yield answer.formula, "true", [answer.probability, *(answer.probability_bounds or ())]
+
+
+def _marginal_rows(answer: Inference, width: int) -> Iterator[list[str]]:
+    fixed, previous = dict.fromkeys(answer.evidence, "observed") | dict.fromkeys(answer.do or (), "set"), None
+    for name, state, shares in _shares(answer):
+        if name not in fixed:
+            yield ["" if name == previous else name, state, *map(probability, shares), bar_of(shares[0])]
+        elif shares[0]:
+            yield [name, state, fixed[name], *[""] * (width - 2)]
+        previous = name
 
 
 def _ranked(answer: Inference) -> list[RankedAssignment]:
@@ -77,9 +104,14 @@ def _csv(answer: Inference) -> Iterator[Sequence[object]]:
         yield (*answer.joint[0]["assignment"], "probability", *how_header)
         yield from ((*entry["assignment"].values(), entry["probability"], *how) for entry in answer.joint)
     elif answer.marginals is not None:
-        yield ("variable", "state", "probability", *how_header)
-        for name, states in answer.marginals.items():
-            yield from ((name, state, share, *how) for state, share in states.items())
+        yield (
+            "variable",
+            "state",
+            "probability",
+            *["lower", "upper"] * (answer.marginal_bounds is not None),
+            *how_header,
+        )
+        yield from ((name, state, *shares, *how) for name, state, shares in _shares(answer))
     elif answer.assignment is not None:
         yield ("rank", "variable", "state", "log10_value", *how_header)
         for rank, one in enumerate(_ranked(answer), start=1):

@@ -55,6 +55,15 @@ evidence_options = _together(
     repeated("--do", metavar="VAR=STATE", help="An intervention, which cuts the variable off from its parents."),
 )
 
+constraint_options = _together(
+    repeated("--constraint", metavar="FORMULA", help="Must hold, such as 'A=yes or not B=no'."),
+    click.option("--constraint-file", type=FILE, help="DIMACS CNF that must hold; its variable k is the model's k-th."),
+)
+table_size_options = _together(
+    click.option("--ibound", type=int, metavar="I", help="An approximation's tables may have 2^I entries."),
+    click.option("--cutset", type=int, metavar="W", help="Sample a cutset, and sum the rest in tables of 2^W entries."),
+)
+
 budget_options = _together(
     click.option("--time-limit", type=click.FloatRange(0, min_open=True), metavar="SECONDS", help="Wall time a model."),
     click.option("--memory-limit", callback=_size, metavar="SIZE", help="Such as 4G. [default: 80% of the machine's]"),

@@ -1,6 +1,5 @@
 """A chain graph as a plain product of factors."""
 
-import math
 from dataclasses import replace
 
 import numpy as np
@@ -10,11 +9,10 @@ from gmtool.inference.planning.hypergraph import Hypergraph
 from gmtool.inference.planning.planner import schedule
 from gmtool.inference.sums import summed_out
 from gmtool.model.chain_graph import ChainGraph
-from gmtool.model.factors import Factor, Factors
+from gmtool.model.factors import Factor, Factors, factors_of_logs
 from gmtool.model.network import Network
 from gmtool.stream.job import Job
 
-_LARGEST_LOG = 600.0
 _PATIENCE = 600.0  # seconds
 
 
@@ -42,6 +40,5 @@ def as_factor_graph(chain: ChainGraph, job: Job) -> Network:
             raise InputError(
                 f"the factors of {block} are all zero for some states of the variables that they are given"
             )
-        parts = max(1, math.ceil(np.abs(logs).max() / _LARGEST_LOG))  # where 1 / Z is beyond a float's range
-        normalisers += [([original[copy] for copy in total.scope], np.exp(-logs / parts))] * parts
+        normalisers += factors_of_logs(tuple(original[copy] for copy in total.scope), -logs)
     return replace(chain.potentials, factors=factors.extended(normalisers))

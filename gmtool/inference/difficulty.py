@@ -11,12 +11,11 @@ from gmtool.arrays import Ints
 from gmtool.errors import ImpossibleEvidence
 from gmtool.inference.planning.hypergraph import Hypergraph
 from gmtool.inference.planning.planner import Passes, TooCostly, schedule
-from gmtool.inference.planning.search import Order, orders
+from gmtool.inference.planning.search import WIDEST, Order, orders
 from gmtool.inference.simplify import simplify
 from gmtool.model.factors import Factors, Scope
 from gmtool.stream.job import Job
 
-WIDEST = 500  # beyond this an order's width is not followed up
 _ORDERS = 8
 _PATIENCE = 3600.0
 _SEARCH = 1.0  # seconds

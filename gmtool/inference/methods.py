@@ -1,6 +1,6 @@
 """The table of inference methods. It feeds dispatch, ``--help`` and the tests; a new method is a module and a row."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from importlib import import_module
 from typing import NamedTuple
 
@@ -8,29 +8,48 @@ from gmtool.errors import UsageError, quoted, suggestion
 from gmtool.inference.problem import Problem, Solution, Task
 from gmtool.stream.job import Job
 
-Solver = Callable[[Problem, Job], Iterator[Solution]]
+ANYTIME_SECONDS = 20.0  # for which an approximate method runs, unless it is given a time limit or an amount of work
 
 
 class Method(NamedTuple):
     solver: str  # as module:function, imported only when it is run
     tasks: tuple[Task, ...]
     summary: str
+    is_anytime: bool = True
+
+    def solutions(self, problem: Problem, job: Job) -> Iterator[Solution]:
+        has_choices = bool((problem.factors.sizes > 1).any())
+        module, function = (self if has_choices else METHODS["exact"]).solver.split(":")
+        if self.is_anytime and not (problem.tuning.samples or problem.tuning.iterations):
+            job.stop_by_default_after(ANYTIME_SECONDS)
+        return getattr(import_module(f"gmtool.inference.{module}"), function)(problem, job)
 
 
+_SUMS = Task.MAR, Task.PR
 METHODS = {
-    "auto": Method("auto:auto", tuple(Task), "exact, if that is predicted to fit the limits"),
-    "exact": Method(
-        "exact:exact", tuple(Task), "variable elimination and its reverse pass, the junction tree algorithm"
-    ),
+    "auto": Method("auto:auto", tuple(Task), "exact where that fits, and otherwise the best mix of the others", False),
+    "exact": Method("exact:exact", tuple(Task), "variable elimination, and the junction tree algorithm", False),
+    "count": Method("counting:count", (Task.PR,), "exact model counting, for models that are all constraints", False),
+    "bp": Method("propagation.loopy:belief_propagation", _SUMS, "loopy belief propagation"),
+    "ijgp": Method("propagation.loopy:join_graph_propagation", _SUMS, "iterative join-graph propagation"),
+    "wmb": Method("propagation.bounds:weighted_mini_buckets", _SUMS, "weighted mini-buckets: certain bounds on Z"),
+    "search": Method("sampling.abstraction:search", _SUMS, "stratified sampling of the AND/OR graph, under wmb"),
+    "lw": Method("sampling.proposals:likelihood_weighting", _SUMS, "likelihood weighting"),
+    "ais": Method("sampling.proposals:adaptive_sampling", _SUMS, "adaptive importance sampling (AIS-BN)"),
+    "is-wmb": Method("sampling.proposals:mini_bucket_sampling", _SUMS, "importance sampling, with two-sided bounds"),
+    "is-ijgp": Method("sampling.proposals:join_graph_sampling", _SUMS, "importance sampling from a join graph"),
+    "samplesearch": Method("sampling.sample_search:sample_search", _SUMS, "SampleSearch, with exact weights"),
+    "samplesearch-traces": Method("sampling.sample_search:sample_search_by_traces", _SUMS, "with cheap weights"),
+    "gibbs": Method("sampling.gibbs:gibbs", (Task.MAR,), "blocked Gibbs sampling, with several chains"),
 }
 
 
-def solver_for(name: str, task: Task) -> Solver:
+def method_for(name: str, task: Task, joint: bool) -> Method:
     if name not in METHODS:
         raise UsageError(f"there is no method {quoted(name)}{suggestion(name, METHODS)}")
     if task not in METHODS[name].tasks:
         able = ", ".join(other for other, method in METHODS.items() if task in method.tasks)
         raise UsageError(f"the method {name} cannot do the task {task}; these can: {able}")
-    module, function = METHODS[name].solver.split(":")
-    solver: Solver = getattr(import_module(f"gmtool.inference.{module}"), function)
-    return solver
+    if joint and METHODS[name].is_anytime:
+        raise UsageError("--joint needs exact inference")
+    return METHODS[name]

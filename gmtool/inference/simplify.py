@@ -20,8 +20,8 @@ class Simplified:
     original_starts: Ints
 
     def widened(self, per_state: Floats) -> Floats:
-        """Spread a number for each state that is left over all the original states, with zero for the rest."""
-        wide = np.zeros(len(self.alive))
+        """Spread the entries of the states that are left over all the original states, with zero for the rest."""
+        wide = np.zeros((len(self.alive), *per_state.shape[1:]))
         wide[self.alive] = per_state
         return wide
 

@@ -73,6 +73,10 @@ def marginals(factors: Factors, wanted: Flags, job: Job, patience: float = math.
     """
     plans = schedule(Hypergraph.of(factors), job, Passes.MARGINALS, patience=patience)
     job.begin("summing", operations(plans, factors.sizes, Passes.MARGINALS.value))
+    return marginals_along(plans, factors, wanted, job)
+
+
+def marginals_along(plans: Schedule, factors: Factors, wanted: Flags, job: Job) -> tuple[float, Floats]:
     reader = _MarginalReader(factors, wanted, SumProduct(plans.sizes, job))
     log_z = math.fsum(reader.read(plan) for plan in plans.plans)
     return log_z, normalised_rows(reader.weights, factors.state_starts)

@@ -1,5 +1,6 @@
 """Non-negative tables over numbered variables."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,6 +18,12 @@ Scope = tuple[int, ...]
 class Factor(NamedTuple):
     scope: Scope
     table: Floats  # one axis for each variable of the scope
+
+
+def factors_of_logs(scope: Scope, logs: Floats) -> list[Factor]:
+    """Return equal factors whose product is exp(logs): as many as it takes to keep each within a float's range."""
+    parts = max(1, math.ceil(np.abs(logs[np.isfinite(logs)]).max(initial=0) / 600))
+    return [Factor(scope, np.exp(logs / parts))] * parts
 
 
 @dataclass(frozen=True, eq=False)

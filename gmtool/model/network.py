@@ -1,10 +1,10 @@
 """The one model: named variables and a product of factors, which in a Bayesian network also spell out a DAG."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property
-from itertools import combinations
+from itertools import combinations, pairwise
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -51,8 +51,6 @@ class Network(Model):
             raise InputError(f"a table is over more than {limits.TABLE_AXES} variables, which is the limit")
         if self.kind is Kind.BAYESIAN and not has_one_table_each(self.factors):
             raise InputError("a Bayesian network needs exactly one table for each variable, in the variables' order")
-        if self.kind is not Kind.BAYESIAN and len(self.variables.numbers) < len(self.variables):
-            raise InputError("only a Bayesian network may have auxiliary variables")
         object.__setattr__(self, "order", parents_first(self.parents, [variable.name for variable in self.variables]))
 
     @classmethod
@@ -90,7 +88,8 @@ class Network(Model):
         """The DAG, or else the graph that links the variables of each factor. Auxiliary variables are passed over."""
         shown = {number: node for node, number in enumerate(self.variables.numbers.values())}
         if self.kind is not Kind.BAYESIAN:
-            links = dict.fromkeys(pair for scope in self.factors.scopes for pair in combinations(sorted(scope), 2))
+            scopes = ([shown[variable] for variable in scope] for scope in self._scopes_without_auxiliaries())
+            links = dict.fromkeys(pair for scope in scopes for pair in combinations(sorted(scope), 2))
             return Graph(list(self.variables.numbers), links=list(links))
         arcs = []
         for child, node in shown.items():
@@ -101,6 +100,17 @@ class Network(Model):
                     arcs += [(shown[parent], node)] if parent in shown else []
                     waiting += [] if parent in shown else reversed(self.parents[parent])
         return Graph(list(self.variables.numbers), arcs)
+
+    def _scopes_without_auxiliaries(self) -> Iterable[Collection[int]]:
+        """Merge the scopes that auxiliary variables tie together, as summing those out would."""
+        if len(self.variables.numbers) == len(self.variables):
+            return self.factors.scopes
+        hidden = [[v for v in scope if self.variables[v].auxiliary] for scope in self.factors.scopes]
+        block = Graph([""] * len(self.variables), links=[pair for own in hidden for pair in pairwise(own)]).block_of
+        merged: dict[int, set[int]] = {}
+        for number, (scope, own) in enumerate(zip(self.factors.scopes, hidden, strict=True)):
+            merged.setdefault(block[own[0]] if own else -1 - number, set()).update(set(scope).difference(own))
+        return merged.values()
 
     @cached_property
     def is_normalised(self) -> bool:

@@ -5,7 +5,17 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import NamedTuple
 
-from gmtool.errors import InputError, quoted, suggestion
+from gmtool.errors import InputError, listed, quoted, suggestion
+
+_TRUTH_VALUES = (
+    ("0", "1"),
+    ("false", "true"),
+    ("f", "t"),
+    ("no", "yes"),
+    ("n", "y"),
+    ("off", "on"),
+    ("absent", "present"),
+)
 
 
 class Variable(NamedTuple):
@@ -17,6 +27,14 @@ class Variable(NamedTuple):
         if state not in self.states:
             raise InputError(f"{quoted(self.name)} has no state {quoted(state)}{suggestion(state, self.states)}")
         return self.states.index(state)
+
+    def true_state(self) -> int:
+        """Return the state that a formula or a CNF means by true. It goes by the states' names, never by a guess."""
+        for false, true in _TRUTH_VALUES:
+            if sorted(folded := [state.casefold() for state in self.states]) == sorted((false, true)):
+                return folded.index(true)
+        cause = f"{quoted(self.name)} has the states {listed(self.states, 3)}, of which none is plainly true"
+        raise InputError(f"{cause}; name the state in a formula, as in {self.name}={self.states[-1]}")
 
     def check(self) -> None:
         if not self.states:

@@ -33,16 +33,16 @@ def drive(solver: Callable[[Job], Iterable[Raw]], budget: Budget, finish: Callab
         worker.start()
         shortage = _watch(worker)
     except KeyboardInterrupt:
-        worker.job.stopped = True
+        worker.job.stop()
         raise Interrupted(finish(worker.latest[0]) if worker.latest else None) from None
     finally:
-        worker.job.stopped = True
+        worker.job.stop()
     if isinstance(worker.failure, MemoryError):
         shortage = "the machine ran out of memory"
     elif worker.failure:
         raise worker.failure
     if not worker.latest:
-        raise NoAnswer(f"{shortage} before there was an answer")
+        raise NoAnswer(worker.job.excuse or f"{shortage} before there was an answer")
     return finish(worker.latest[0])
 
 

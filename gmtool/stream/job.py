@@ -30,6 +30,8 @@ class Job(ExitStack):
         self.threads, self.seed = self.budget.cores, self.budget.seed
         self.time_limit = self.budget.time_limit or math.inf
         self.stopped = False
+        self.excuse = ""  # why there is no answer yet, where a solver knows
+        self.on_stop: list[Callable[[], object]] = []  # called by the driver, such as to end a child process
         self._stage, self._done, self._total = "reading", 0.0, 0.0
         self._blas_is_serial = all(os.environ.get(name) == "1" for name in BLAS_THREAD_VARIABLES)
 
@@ -42,6 +44,15 @@ class Job(ExitStack):
         self._done += work
         if self.stopped:
             raise Stopped
+
+    def stop(self) -> None:
+        self.stopped = True
+        for action in self.on_stop:
+            action()
+
+    def stop_by_default_after(self, seconds: float) -> None:
+        """Set the time limit, unless the user has."""
+        self.time_limit = self.budget.time_limit or seconds
 
     def progress(self) -> Progress:
         fraction = self._done / self._total if self._total else self.budget.elapsed() / self.time_limit

@@ -1,7 +1,6 @@
 """Every task against enumeration, as planned freely, and with slicing and recomputation forced."""
 
 import math
-from contextlib import contextmanager
 from unittest.mock import patch
 
 import numpy as np
@@ -16,28 +15,11 @@ from gmtool.inference.planning.hypergraph import Hypergraph
 from gmtool.stream.job import Job
 
 
-@contextmanager
-def cramped(seed):
-    """Slice some variables at random, and cut every plan into segments."""
-
-    def fit(self, job, memory_share):
-        random = np.random.default_rng(seed)
-        for variable in np.flatnonzero((random.random(len(self.sizes)) < 0.4) & (self.sizes > 1)).tolist():
-            self.sliced.add(variable)
-            self.tree.resize(variable, 1)
-        self.search.anneal(self.tree, 1e4)
-        cut = [p._replace(segments=[p.steps[at : at + 2] for at in range(0, len(p.steps), 2)]) for p in self._plans()]
-        return self._schedule(cut, 0)
-
-    with patch.object(planner._Fitter, "fit", fit if seed % 2 else planner._Fitter.fit):
-        yield
-
-
 def solve(case, seed, task, **options):
     """Return the answer and the oracle's weights; the answer is None if it was rightly refused."""
     network, evidence = case
     weights = oracles.worlds(network, evidence)
-    with cramped(seed):
+    with strategies.cramped(seed):
         if task != "pr" and not any(weights.values()):
             with pytest.raises(gmtool.ImpossibleEvidence, match="zero"):
                 gmtool.infer(network, task, evidence=evidence, **options)

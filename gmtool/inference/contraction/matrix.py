@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gmtool.arrays import Floats, Ints
+from gmtool.arrays import Floats, Ints, offsets, strides_of
 from gmtool.inference.contraction.nest_kernel import gather
 from gmtool.model.factors import Scope
 
@@ -30,7 +30,7 @@ class MatrixProduct:
 
     def __init__(self, sizes: Ints, left: Scope, right: Scope, keep: Scope) -> None:
         """``right`` should be the larger input: the layout follows it."""
-        strides = _strides(left, sizes), _strides(right, sizes)
+        strides = strides_of(left, sizes), strides_of(right, sizes)
         batch, rows, columns, inner = self._groups = [list[_Axis]() for _ in range(4)]
         for variable in (*(variable for variable in left if variable not in strides[1]), *right):
             axis = _Axis(variable, int(sizes[variable]), (strides[0].get(variable, 0), strides[1].get(variable, 0)))
@@ -110,20 +110,9 @@ class _Blocks:
         return matrices.mT if self._is_transposed else matrices
 
 
-def _strides(scope: Scope, sizes: Ints) -> dict[int, int]:
-    strides, stride = {}, 1
-    for variable in reversed(scope):
-        strides[variable] = stride
-        stride *= int(sizes[variable])
-    return strides
-
-
 def _volume(axes: list[_Axis]) -> int:
     return math.prod([axis.size for axis in axes])
 
 
 def _offsets(axes: list[_Axis], side: int) -> Ints:
-    offsets = np.zeros(1, np.intp)
-    for axis in axes:
-        offsets = (offsets[:, None] + np.arange(axis.size) * axis.strides[side]).ravel()
-    return offsets
+    return offsets([axis.size for axis in axes], [axis.strides[side] for axis in axes])

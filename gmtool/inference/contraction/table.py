@@ -61,6 +61,26 @@ class Table:
         values = self.values.reshape([sizes[variable] for variable in self.scope])[index].flatten()
         return Table(self.scope, values, self.shift, self.low, self.high, self.logarithmic)
 
+    def powered(self, exponent: float) -> "Table":
+        """Return the function to a power. Zero stays zero, whatever the power: that is how 0 / 0 is taken."""
+        if exponent == 1:
+            return self
+        if not self.logarithmic and max(-self.low, self.high) * abs(exponent) > HIGHEST:
+            self.measure()
+            if (self.high - self.low + 2) * abs(exponent) > 2 * HIGHEST:
+                self.make_logarithmic()
+            else:
+                self.lift(round(-(self.low + self.high) / 2))
+        if self.logarithmic:
+            values = np.where(self.values > -math.inf, self.values * exponent, -math.inf)
+            return Table(self.scope, values, self.shift * exponent, logarithmic=True)
+        with np.errstate(divide="ignore"):
+            values = self.values**exponent
+        if exponent < 0:
+            values[self.values == 0] = 0
+        low, high = sorted((self.low * exponent, self.high * exponent))
+        return Table(self.scope, values, self.shift * exponent, low, high)
+
     def make_logarithmic(self) -> None:
         if not self.logarithmic:
             with np.errstate(divide="ignore"):

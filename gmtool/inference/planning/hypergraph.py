@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gmtool.arrays import Ints, starts_of
+from gmtool.arrays import Ints, owners, starts_of
 from gmtool.model.factors import Factors
 
 
@@ -18,6 +18,12 @@ class Hypergraph(NamedTuple):
     @classmethod
     def of(cls, factors: Factors) -> "Hypergraph":
         return cls(factors.sizes, factors.scope_starts, factors.members)
+
+    def entries(self) -> Ints:
+        """Return the number of entries in a table over each scope."""
+        entries = np.ones(len(self.scope_starts) - 1, np.intp)
+        np.multiply.at(entries, owners(self.scope_starts), self.sizes[self.members])
+        return entries
 
     @classmethod
     def of_scopes(cls, sizes: Ints, scopes: Sequence[Sequence[int]]) -> "Hypergraph":

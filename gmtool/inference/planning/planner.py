@@ -19,7 +19,7 @@ from gmtool.stream.budget import in_bytes, in_seconds
 from gmtool.stream.job import Job
 
 _SEARCH_SHARE = 0.3  # of the predicted running time
-_HOPELESS = 3e3  # no search gains a larger factor over the first few orders
+_HOPELESS = 40.0  # the rest of a search seldom gains more than this factor over its first tenth
 _ENTRY_BYTES = 8
 _LIGHT = 1 << 22  # entries; so little memory is not worth any effort to save
 
@@ -57,6 +57,7 @@ def schedule(
     patience: float = math.inf,
     memory_share: float = 1.0,
     longest_search: float = 30.0,
+    may_slice: bool = True,
 ) -> Schedule:
     """Plan the elimination of every variable but the ``kept``, or raise if that needs over ``patience`` seconds."""
     job.begin("planning")
@@ -64,12 +65,12 @@ def schedule(
     used = np.bincount(graph.members, minlength=len(graph.sizes)) > 0
     search = TreeSearch(graph, np.flatnonzero(used & ~kept), model, joined, job)
     most = 1e9 * min(patience / 5, longest_search)
-    search.improve(_SEARCH_SHARE * passes.value, most / 30)
+    search.improve(_SEARCH_SHARE * passes.value, most / 10)
     if search.nanoseconds * passes.value < 1e9 * patience * _HOPELESS:
         search.improve(_SEARCH_SHARE * passes.value, most)
     if search.tree is None:
         raise TooCostly(f"exact inference would need a table over more than {search.narrowest.width} variables")
-    return _Fitter(search, search.tree, graph.sizes, kept, passes, patience).fit(job, memory_share)
+    return _Fitter(search, search.tree, graph.sizes, kept, passes, patience).fit(job, memory_share, may_slice)
 
 
 def _price(schedule: Schedule) -> float:
@@ -91,7 +92,7 @@ class _Fitter:
         self.sliced: set[int] = set()
         self.room = math.inf
 
-    def fit(self, job: Job, memory_share: float) -> Schedule:
+    def fit(self, job: Job, memory_share: float, may_slice: bool) -> Schedule:
         """Slice until the plans fit, and further for as long as the memory saved is worth more than the time added."""
         entries = self.tree.table_entries()
         ample = entries.sum() + 2 * entries.max()  # every table at once, and two messages
@@ -118,7 +119,7 @@ class _Fitter:
                 best = candidate
                 if peak < _LIGHT or peak * NANOSECONDS_PER_NEW_ENTRY < 1e8 * best.seconds:
                     return best
-            if not self._slice(heaviest, at_root, min(self.room, peak) / 4):
+            if not may_slice or not self._slice(heaviest, at_root, min(self.room, peak) / 4):
                 if best:
                     return best
                 raise NoAnswer(f"the memory limit leaves {in_bytes(self.room * _ENTRY_BYTES)} for tables: too little")

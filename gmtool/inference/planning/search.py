@@ -19,6 +19,7 @@ from gmtool.stream.job import Job
 # The search counts its own work instead of reading a clock, so that a plan does not depend on the machine's load.
 _NANOSECONDS_PER_ROTATION = 90.0
 _NANOSECONDS_PER_VISIT = 4.0
+WIDEST = 500  # where an order is wanted however wide it is, its width is followed up to this
 _SWEEP_WORK = 2e7  # nanoseconds between two chances to stop
 _SPARE_AXES = 6  # by which annealing may widen a table
 _HOT, _COLD = 4.0, 16.0  # the range of the coldness β

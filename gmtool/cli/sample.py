@@ -1,0 +1,48 @@
+"""``gmtool sample``."""
+
+import sys
+from typing import Any
+
+import click
+
+from gmtool.api.sample import FORMATS, sample
+from gmtool.cli import options, started
+from gmtool.cli.messages import harmless
+from gmtool.cli.progress import progress_bar
+from gmtool.cli.runner import refuse_to_overwrite
+from gmtool.errors import UsageError
+from gmtool.inference.sampling.sources import SOURCES
+
+_METHOD_HELP = "auto is exact where that fits, and else gives weighted rows by is-wmb or samplesearch. [default: auto]"
+
+
+@click.command("sample")
+@click.argument("model", type=options.FILE)
+@click.option("-n", "--rows", "n", type=click.IntRange(0), default=10, metavar="N", help="How many. [default: 10]")
+@options.evidence_options
+@options.constraint_options
+@options.repeated("--columns", metavar="VAR", help="A variable to write, or several with commas; without any, all.")
+@click.option("--missing", type=click.FloatRange(0, 1), default=0.0, metavar="SHARE", help="Blank cells at random.")
+@click.option("--method", type=click.Choice(list(SOURCES)), default="auto", help=_METHOD_HELP)
+@options.table_size_options
+@click.option("--iterations", type=int, metavar="N", help="Rounds of matching for a guide, or sweeps of burn-in.")
+@options.budget_options
+@options.encoding_option
+@options.output_options(*FORMATS)
+def command(model: str, format: str | None, as_json: bool, output: str, **asked: Any) -> None:
+    """Draw rows from MODEL's distribution: as a table on a terminal, and otherwise as CSV.
+
+    \b
+    Examples:
+      gmtool sample sample_models/greenhouse.bif -n 1000 -e leaves=wilted -o rows.csv
+      gmtool sample sample_models/greenhouse.bif --columns pump,soil --missing 0.2
+      gmtool sample sample_models/rota.cnf -n 5
+    """
+    if as_json and format not in (None, "json"):
+        raise UsageError(f"--json and --format {format} do not go together")
+    refuse_to_overwrite(output, [model])
+    to_terminal = output == "-" and sys.stdout.isatty()
+    format = "json" if as_json else format or ("table" if to_terminal else None)
+    with progress_bar() as on_progress:
+        on_progress = None if to_terminal else on_progress
+        sample(model, **asked, output=output, format=format, shown=harmless, on_progress=on_progress, started=started())
