@@ -6,6 +6,8 @@ import json
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 EXACT_UP_TO = 28  # log2 of the largest table
 
 
@@ -32,3 +34,17 @@ def competition_cases(corpus: Path, *, exact: bool) -> list[dict[str, str]]:
 def infer_arguments(corpus: Path, case: dict[str, str]) -> list[object]:
     files = [f"--{kind}-file={corpus / 'uai' / case[kind]}" for kind in ("evidence", "query") if case[kind] != "-"]
     return ["infer", corpus / "uai" / case["model"], "--task", case["task"].lower(), *files]
+
+
+def error(corpus: Path, case: dict[str, str], answer: dict[str, Any]) -> float:
+    """The competition's measure: the error in log10 Z, or the mean Hellinger distance of the unobserved variables."""
+    if case["task"] == "PR":
+        return abs(answer["log10_z"] - float(case["reference"]))
+    numbers = iter(gzip.decompress((corpus / "uai" / case["reference"]).read_bytes()).split()[1:])
+    truth = {str(v): [float(next(numbers)) for _ in range(int(next(numbers)))] for v in range(int(next(numbers)))}
+    roots = (
+        (np.sqrt(list(answer["marginals"][name].values())), np.sqrt(shares))
+        for name, shares in truth.items()
+        if name not in answer["evidence"]
+    )
+    return float(np.mean([np.sqrt(((ours - theirs) ** 2).sum() / 2) for ours, theirs in roots]))

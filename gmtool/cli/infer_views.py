@@ -43,7 +43,8 @@ def _table(answer: Inference, style: Style) -> Iterator[str]:
         answer.task is Task.PR or answer.evidence or answer.constraints or not answer.is_probability
     ):
         name = "P(evidence)" if answer.is_probability else "Z"
-        yield f"{name} {'=' if answer.guarantee == 'exact' else '≈'} {power_of_ten(answer.log10_z)}   (log10: {answer.log10_z:.6f})"
+        sign = "=" if answer.guarantee == "exact" else "≈"
+        yield f"{name} {sign} {power_of_ten(answer.log10_z)}   (log10: {answer.log10_z:.6f})"
     if answer.task is Task.PR and answer.guarantee != "exact" and answer.log10_lower is not None:
         upper = math.inf if answer.log10_upper is None else answer.log10_upper
         yield f"log10 between {answer.log10_lower:.6f} and {upper:.6f}"

@@ -9,7 +9,9 @@ from hypothesis import given, strategies as st
 import gmtool
 
 GREENHOUSE = gmtool.read(strategies.SAMPLES / "greenhouse.bif")
-WORLDS = [(dict(zip(GREENHOUSE.variables.numbers, w, strict=True)), float(p)) for w, p in oracles.worlds(GREENHOUSE).items()]
+WORLDS = [
+    (dict(zip(GREENHOUSE.variables.numbers, w, strict=True)), float(p)) for w, p in oracles.worlds(GREENHOUSE).items()
+]
 CONNECTIVES = {
     "and": lambda a, b: a and b,
     "OR": lambda a, b: a or b,
@@ -33,8 +35,10 @@ def _joined(one, word, other):
 
 formulas = st.recursive(
     atoms,
-    lambda parts: st.builds(_joined, parts, st.sampled_from(list(CONNECTIVES)), parts)
-    | parts.map(lambda part: (f"not {part[0]}", lambda world: not part[1](world))),
+    lambda parts: (
+        st.builds(_joined, parts, st.sampled_from(list(CONNECTIVES)), parts)
+        | parts.map(lambda part: (f"not {part[0]}", lambda world: not part[1](world)))
+    ),
     max_leaves=8,
 )
 
@@ -60,7 +64,12 @@ def test_and_binds_tighter_than_or_and_nesting_has_no_limit():
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [("air=hot or", "ends too soon"), ("air=hot soil=dry", "at 'soil=dry'"), ("air=warm", "no state"), ("air", "plainly true")],
+    [
+        ("air=hot or", "ends too soon"),
+        ("air=hot soil=dry", "at 'soil=dry'"),
+        ("air=warm", "no state"),
+        ("air", "plainly true"),
+    ],
 )
 def test_a_wrong_formula_is_refused(text, message):
     with pytest.raises(gmtool.InputError, match=message):
@@ -78,7 +87,9 @@ def test_a_damaged_formula_is_read_or_cleanly_refused(data):
 @given(strategies.seeds)
 def test_a_cnf_counts_its_solutions(file, seed):
     random = np.random.default_rng(seed)
-    clauses = [(random.integers(1, 13, size) * random.choice([-1, 1], size)).tolist() for size in random.integers(1, 14, 6)]
+    clauses = [
+        (random.integers(1, 13, size) * random.choice([-1, 1], size)).tolist() for size in random.integers(1, 14, 6)
+    ]
     clauses.append(list(range(1, 13)))
     text = "c x\np cnf 13 7\n" + "".join(" ".join(map(str, clause)) + "\n 0\n" for clause in clauses) + "%\n0\n"
     worlds = np.indices([2] * 13).reshape(13, -1)

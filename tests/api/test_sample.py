@@ -62,7 +62,9 @@ def test_interventions_constraints_columns_and_blanks():
 
 
 def test_a_cnf_is_sampled_uniformly():
-    assert_follows(gmtool.sample("sample_models/rota.cnf", 2000).data, oracles.worlds(gmtool.read("sample_models/rota.cnf")))
+    assert_follows(
+        gmtool.sample("sample_models/rota.cnf", 2000).data, oracles.worlds(gmtool.read("sample_models/rota.cnf"))
+    )
 
 
 @pytest.mark.filterwarnings("ignore:these rows are weighted")
@@ -74,13 +76,19 @@ def test_every_format_holds_the_same_rows(tmp_path, method):
     network = gmtool.Network.from_tables("markov-network", states, [(list(states), [[1, 2], [3, 4], [5, 6]])])
     options = {"n": 50, "missing": 0.2, "method": method}
     data = gmtool.sample(network, **options).data
-    expected = [[None if code < 0 else v.states[code] for v, code in zip(data.variables, row, strict=True)] for row in data.codes.T]
+    expected = [
+        [None if code < 0 else v.states[code] for v, code in zip(data.variables, row, strict=True)]
+        for row in data.codes.T
+    ]
     for extension in ("csv", "json", "parquet"):
         gmtool.sample(network, output=tmp_path / f"rows.{extension}", **options)
     header, *rows = csv.reader(io.StringIO((tmp_path / "rows.csv").read_bytes().decode(), newline=""))
     assert header == ["weight", "é", "weight_2"][: 2 + (method != "exact")]
     assert [[cell or None for cell in row[:2]] for row in rows] == expected
-    for records in (strict_json((tmp_path / "rows.json").read_text())["rows"], parquet.read_table(tmp_path / "rows.parquet").to_pylist()):
+    for records in (
+        strict_json((tmp_path / "rows.json").read_text())["rows"],
+        parquet.read_table(tmp_path / "rows.parquet").to_pylist(),
+    ):
         assert [list(record.values())[:2] for record in records] == expected
         assert [record.get("weight_2", 1) for record in records] == data.row_weights.tolist()
 
@@ -92,5 +100,7 @@ def test_the_command_writes_csv_when_piped_and_repeats_itself():
 
 def test_a_failed_run_leaves_no_file(tmp_path):
     assert "zero" in refusal("sample", GREENHOUSE, "-e", "power=off", "-e", "alarm=on", "-o", tmp_path / "rows.csv")
-    assert "time limit" in refusal("sample", GREENHOUSE, "-n", 10**12, "--time-limit", 0.5, "-o", tmp_path / "a.csv", status=3)
+    assert "time limit" in refusal(
+        "sample", GREENHOUSE, "-n", 10**12, "--time-limit", 0.5, "-o", tmp_path / "a.csv", status=3
+    )
     assert not list(tmp_path.iterdir())

@@ -67,7 +67,9 @@ def test_every_method_gives_distributions_or_a_clean_refusal(method, case, iboun
 @pytest.mark.parametrize("method", ["wmb", "search"])
 @given(seed=strategies.seeds, zeros=st.sampled_from([0, 0.2]), extreme=st.booleans(), ibound=st.integers(1, 4))
 def test_certain_bounds_always_hold(method, seed, zeros, extreme, ibound):
-    network = strategies.markov_network(np.random.default_rng(seed), 6, zeros, True) if extreme else tangle(seed, zeros, 6)
+    network = (
+        strategies.markov_network(np.random.default_rng(seed), 6, zeros, True) if extreme else tangle(seed, zeros, 6)
+    )
     if (truth := true_log_z(network)) > -math.inf:
         for solution in stream(network, method, ibound=ibound, samples=5, iterations=3):
             assert solution.log_lower - 1e-9 <= truth <= solution.log_upper + 1e-9
