@@ -194,7 +194,7 @@ class Conditioned:
         lead = tables.shape[:-1]
         shaped = tables.reshape((*lead, *(self.sizes[variable] for variable in scope)))
         part = shaped[(..., *(self.observed.get(variable, slice(None)) for variable in scope))]
-        return tuple(variable for variable in scope if variable not in self.observed), part.reshape(*lead, -1)
+        return tuple(variable for variable in scope if variable not in self.observed), part.reshape(*lead, -1).copy()
 
     def _ancestral(self, variables: Iterable[int]) -> set[int]:
         return reached(variables, lambda variable: self.nodes[variable].parents)

@@ -33,6 +33,9 @@ class _Interval(NamedTuple):
     scope: Scope
     lower: Floats
     upper: Floats
+    # The scope, and the variables dropped from it. The function still varies with those, so it must meet the goal
+    # before any of them is summed out of that: only then can the gains take its upper end, and the losses its lower.
+    depends_on: frozenset[int]
 
 
 class _Signed(NamedTuple):
@@ -66,7 +69,7 @@ class Relaxation:
             job.advance()
             node, on_path = problem.nodes[variable], variable in signed_scope
             if node.weights is not None:
-                bucket.append(_Interval((variable,), log(node.weights), log(node.weights)))
+                bucket.append(_Interval((variable,), log(node.weights), log(node.weights), frozenset()))
             scope = self._fitting(node, [*(signed_scope if on_path else ()), *(v for p in bucket for v in p.scope)])
             product = self._product(bucket, scope)
             if on_path:
@@ -76,8 +79,9 @@ class Relaxation:
             positive = np.zeros(len(product.upper), np.bool_)
             upper = self._expected(node, _Signed(scope, positive, product.upper))
             lower = self._expected(node, _Signed(scope, ~positive, product.lower))
-            target = min(map(self._places.__getitem__, upper.scope), default=-1)
-            buckets[target].append(_Interval(upper.scope, lower.logs, upper.logs))
+            depends_on = product.depends_on - {variable}
+            target = min(map(self._places.__getitem__, depends_on), default=-1)
+            buckets[target].append(_Interval(upper.scope, lower.logs, upper.logs, depends_on))
         self._rest = self._product(buckets[-1], ())
 
     def upper_expectation(self, function: Floats) -> tuple[bool, float]:
@@ -128,7 +132,7 @@ class Relaxation:
         one = np.zeros(self.problem.volume(scope))
         lower = reduce(np.add, (self._onto(part.lower, part.scope, scope, np.minimum) for part in parts), one)
         upper = reduce(np.add, (self._onto(part.upper, part.scope, scope, np.maximum) for part in parts), one)
-        return _Interval(scope, lower, upper)
+        return _Interval(scope, lower, upper, frozenset(scope).union(*(part.depends_on for part in parts)))
 
     def _times(self, signed: _Signed, others: _Interval, scope: Scope) -> _Signed:
         gains = self._onto(np.where(signed.negative, -np.inf, signed.logs), signed.scope, scope, np.maximum)
