@@ -16,8 +16,9 @@ MAY_IMPORT = {
     "inference": CORE,
     "drawing": CORE,
     "credal": CORE,
-    "decision": CORE,
+    "decision": CORE | {"drawing"},
     "learning": CORE,
+    "batch": CORE | {"formats"},
 }
 SOURCES = [*ROOT.glob("formats/*.py"), *ROOT.glob("gmtool/*/**/*.py")]
 

@@ -13,7 +13,20 @@ from gmtool.cli.messages import complain, show_warning
 from gmtool.errors import GmtoolError, GmtoolWarning
 
 # Each is the function `command` of the module of its name.
-COMMANDS = ("infer", "sample", "dsep", "learn", "predict", "credal-bounds", "solve-mdp", "info", "convert", "draw")
+COMMANDS = (
+    "infer",
+    "sample",
+    "dsep",
+    "learn",
+    "predict",
+    "credal-bounds",
+    "solve-mdp",
+    "decide",
+    "info",
+    "convert",
+    "draw",
+    "bench",
+)
 INTERRUPTED = 130
 _CLOSED_PIPE = 141
 

@@ -3,6 +3,8 @@
 import math
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
+from typing import Unpack
 
 import numpy as np
 
@@ -12,13 +14,14 @@ from gmtool.inference import counting
 from gmtool.inference.auto import EXACT_SECONDS
 from gmtool.inference.exact import solve_exactly
 from gmtool.inference.methods import ANYTIME_SECONDS
-from gmtool.inference.problem import Problem, Solution, Task
+from gmtool.inference.problem import Problem, Solution, Task, TuningOptions
 from gmtool.inference.propagation import loopy, weighted
 from gmtool.inference.propagation.bounds import widened
 from gmtool.inference.propagation.buckets import Buckets, MiniBuckets
 from gmtool.inference.propagation.ladder import sized
 from gmtool.inference.sampling.abstraction import ProbeAverage, probes
 from gmtool.inference.sampling.guide import Guide
+from gmtool.inference.sampling.proposals import likelihood_weighting
 from gmtool.inference.sampling.rows_kernel import MOST_STATES
 from gmtool.stream.answer import Guarantee
 from gmtool.stream.job import Job
@@ -26,6 +29,9 @@ from gmtool.stream.job import Job
 _SEARCH_GAIN = 300  # by which a long search for a plan may beat the first, short one
 _TRIAL_ENTRIES = 1 << 19
 _JOIN_GRAPH_ENTRIES_PER_SECOND = 2e6  # for about ten sweeps
+_TRIAL_SAMPLES = 128
+_ENOUGH_SAMPLES = 20
+_DEAD_PROBES = 5
 _WILD = 1.5  # the spread of the probes' logarithms beyond which their mean is sure to be too low
 
 
@@ -54,6 +60,9 @@ class Portfolio:
                 yield solve_exactly(self.problem, job, patience)
                 return
         job.stop_by_default_after(max(ANYTIME_SECONDS, job.budget.elapsed() + ANYTIME_SECONDS / 2))
+        if self._is_easy_to_sample_forwards():
+            yield from map(self._answer, likelihood_weighting(self._with(mean="plain"), job))
+            return
         buckets = Buckets.of(self.factors, job)
         if self.factors.sizes.max() > MOST_STATES:
             yield from self._join_graph(buckets, 0.8)
@@ -64,6 +73,16 @@ class Portfolio:
         else:
             yield from self._join_graph(buckets, 0.2 if self.problem.task is Task.MAR else 0.1)
             yield from self._search(buckets, 1.0)
+
+    def _with(self, **settings: Unpack[TuningOptions]) -> Problem:
+        return replace(self.problem, tuning=replace(self.problem.tuning, cutset=None, **settings))
+
+    def _is_easy_to_sample_forwards(self) -> bool:
+        """With little evidence, a Bayesian network's own tables are a better guide than any that could be built."""
+        if self.problem.conditionals is None or self.factors.sizes.max() > MOST_STATES:
+            return False
+        trial = list(likelihood_weighting(self._with(samples=_TRIAL_SAMPLES, mean="plain"), self.job))
+        return bool(trial) and trial[-1].details["effective_samples"] > _TRIAL_SAMPLES / 4
 
     def _seconds_left(self) -> float:
         return self.job.seconds_left() if self.job.time_limit < math.inf else ANYTIME_SECONDS
@@ -108,20 +127,29 @@ class Portfolio:
             self.lower = max(self.lower, average.log_lower)
             if average.log_z > -math.inf:
                 yield self._answer(self._blended(average, structure.ibound))
+            elif len(average.beams) >= _DEAD_PROBES and share == 1:
+                yield from self._search_past_zeros(guide)
+                return
             if share < 1 and job.budget.elapsed() > stop:
                 return
+
+    def _search_past_zeros(self, guide: Guide) -> Iterator[Solution]:
+        """SampleSearch's samples are few, so their marginals are used only once they are worth several."""
+        from gmtool.inference.sampling.sample_search import searched_estimates
+
+        for solution in searched_estimates(self.problem, guide, self.job, exact=False):
+            if self.problem.task is Task.PR or solution.details["effective_samples"] > _ENOUGH_SAMPLES:
+                yield self._answer(solution)
 
     def _guide(self, structure: MiniBuckets, seconds: float) -> tuple[Guide, float]:
         """Match beliefs for so long, or until the bound settles. Also return the seconds of a forward pass."""
         clock = self.job.budget.elapsed
         self.job.begin("bounding")
         started, buckets = clock(), weighted.WeightedMiniBuckets(self.factors, structure, self.job)
-        bound, gain = buckets.forward(), math.inf
-        per_round = clock() - started
-        while gain > 0.02 and not structure.is_exact and clock() + 2 * per_round < started + seconds:
-            buckets.backward()
-            gain, bound = bound - (tighter := buckets.forward()), tighter
-        self.upper = min(self.upper, bound)
+        per_round, change = clock() - started, math.inf
+        while change > 0.02 and not structure.is_exact and clock() + 2 * per_round < started + seconds:
+            change = abs(buckets.tighten())
+        self.upper = min(self.upper, buckets.bound)
         return Guide.of_mini_buckets(buckets), per_round
 
     def _blended(self, average: ProbeAverage, ibound: float) -> Solution:
@@ -129,10 +157,8 @@ class Portfolio:
         if not average.is_complete and self.prior.log_z is not None:
             spread = float(latest.std(ddof=1)) if len(latest) > 2 and np.isfinite(latest).all() else math.inf
             if spread > _WILD:  # a log-normal's mean is that much above its median
-                log_z = min(
-                    max(log_z, self.prior.log_z),
-                    max(log_z, float(np.median(latest)) + spread**2 / 2) if spread < math.inf else math.inf,
-                )
+                ceiling = float(np.median(latest)) + spread**2 / 2 if spread < math.inf else math.inf
+                log_z = max(log_z, min(self.prior.log_z, ceiling))
         marginals = self._shrunk(average) if self.problem.task is Task.MAR else None
         details = {"ibound": ibound, "samples": sum(average.beams)}
         return Solution("search", Guarantee.ESTIMATE, log_z, marginals=marginals, details=details)

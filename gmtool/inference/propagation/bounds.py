@@ -32,11 +32,12 @@ def weighted_mini_buckets(problem: Problem, job: Job) -> Iterator[Solution]:
             return
         job.begin("bounding")
         buckets, details = WeightedMiniBuckets(problem.factors, structure, job), {"ibound": structure.ibound}
-        for _ in range(iterations):
-            upper = min(upper, bound := buckets.forward())
-            marginals = buckets.backward()
+        for iteration in range(iterations):
+            if iteration:
+                buckets.tighten()
+            upper = min(upper, buckets.bound)
             if problem.task is Task.MAR:
-                yield Solution("wmb", Guarantee.ESTIMATE, bound, marginals=marginals, details=details)
+                yield Solution("wmb", Guarantee.ESTIMATE, upper, marginals=buckets.beliefs(), details=details)
             else:
                 yield Solution("wmb", Guarantee.BOUNDS, upper, *widened(lower, upper), details=details)
         if problem.task is Task.PR:
@@ -51,10 +52,6 @@ def lower_bound(problem: Problem, structure: MiniBuckets, iterations: int, job: 
     if not problem.factors.values.all():
         return -math.inf
     buckets = WeightedMiniBuckets(problem.factors, structure, job, lower=True)
-    best = buckets.forward()
     for _ in range(iterations - 1):
-        buckets.backward()
-        if not (bound := buckets.forward()) > best:
-            break
-        best = bound
-    return best
+        buckets.tighten()
+    return buckets.bound

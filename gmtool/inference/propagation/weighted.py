@@ -14,19 +14,20 @@ from gmtool.inference.propagation.buckets import MiniBuckets
 from gmtool.model.factors import Factors
 from gmtool.stream.job import Job
 
-BYTES_PER_ENTRY = 40
+BYTES_PER_ENTRY = 44
 _NEGATIVE_WEIGHT = -0.5
-_LOWER_STEP = 0.15  # matching need not raise a lower bound, so it goes in small steps
+_FIRST_STEP = {False: 1.0, True: 0.2}  # for an upper bound and for a lower one
+_BACK_OFF = 0.3
 
 
 class WeightedMiniBuckets:
     """Hölder's inequality, Σₓ Πᵣ fᵣ ≤ Πᵣ (Σₓ fᵣ^(1/wᵣ))^wᵣ for weights above zero that sum to one, bounds a bucket by
     its mini-buckets. With one weight above one and the rest below zero it turns round, if no entry is zero.
 
-    Before it eliminates a variable, ``forward`` shifts weight between that variable's mini-buckets so that their
-    beliefs agree, which leaves the product as it was and tightens the bound. ``backward`` brings the beliefs up to
-    date. Cost of either: a few passes over each table. Liu and Ihler (2011), "Bounding the partition function using
-    Hölder's inequality".
+    Before it eliminates a variable, the forward pass shifts weight between that variable's mini-buckets so that their
+    beliefs agree, which leaves the product as it was and tightens the bound. The backward pass brings the beliefs up
+    to date. Cost of either: a few passes over each table. Liu and Ihler (2011), "Bounding the partition function
+    using Hölder's inequality".
     """
 
     def __init__(self, factors: Factors, structure: MiniBuckets, job: Job, *, lower: bool = False) -> None:
@@ -37,7 +38,32 @@ class WeightedMiniBuckets:
         self.own = [self._product([tables[number] for number in mini.factors]) for mini in structure.minis]
         unit = self.algebra.unit
         self.messages, self.shifts, self.outside = ([unit] * len(self.own) for _ in range(3))
+        self.step, self.marginals = _FIRST_STEP[lower], np.empty(0)
         self.weights = [weight for own in structure.of_variable.values() for weight in self._weights(len(own))]
+        self.bound = self._forward()  # on log Z
+        self._is_informed = False  # whether ``outside`` and ``marginals`` belong to these messages
+
+    def tighten(self) -> float:
+        """Make one more round of matching, and return what the bound gained.
+
+        Many buckets shift at once on the same old beliefs, and together may overshoot. Such a round is undone, and
+        later ones take a shorter step.
+        """
+        self.beliefs()
+        before = self.bound, list(self.messages), list(self.shifts)
+        self.bound = self._forward()
+        if (gain := (before[0] - self.bound) * (-1 if self.lower else 1)) >= 0:
+            self._is_informed = False
+            return gain
+        self.bound, self.messages, self.shifts = before
+        self.step *= _BACK_OFF
+        return gain
+
+    def beliefs(self) -> Floats:
+        """Return an estimate of each variable's marginal."""
+        if not self._is_informed:
+            self.marginals, self._is_informed = self._backward(), True
+        return self.marginals
 
     def _weights(self, count: int) -> list[float]:
         if self.lower:
@@ -61,7 +87,7 @@ class WeightedMiniBuckets:
         ]
         return self._product(inputs).powered(1 / self.weights[number])
 
-    def forward(self) -> float:
+    def _forward(self) -> float:
         """Eliminate every variable, and return the bound on log Z."""
         minis, bound = self.structure.minis, self.constant
         for own in self.structure.of_variable.values():
@@ -81,12 +107,12 @@ class WeightedMiniBuckets:
         shared = tuple(set.intersection(*(set(self.structure.minis[number].scope) for number in own)))
         beliefs = [self.algebra.contract(t, self.outside[n], shared) for n, t in zip(own, tables, strict=True)]
         mean = self._product([belief.powered(self.weights[n]) for n, belief in zip(own, beliefs, strict=True)])
-        gains = [self._times(mean, belief.powered(-1)).powered(_LOWER_STEP if self.lower else 1) for belief in beliefs]
+        gains = [self._times(mean, belief.powered(-1)).powered(self.step) for belief in beliefs]
         for number, gain in zip(own, gains, strict=True):
             self.shifts[number] = self._times(self.shifts[number], gain.powered(self.weights[number]))
         return gains
 
-    def backward(self) -> Floats:
+    def _backward(self) -> Floats:
         """Tell each mini-bucket what lies outside it, and return each variable's belief."""
         minis, starts, contract = self.structure.minis, self.factors.state_starts, self.algebra.contract
         weights = np.ones(starts[-1])

@@ -51,7 +51,7 @@ class Guide:
         Liu, Fisher and Ihler (2015), "Probabilistic variational bounds for graphical models".
         """
         guide = cls._of_messages(buckets.factors, buckets.structure, [(m.scope, m.logs()) for m in buckets.messages])
-        guide.log_bound = math.fsum([guide.log_constant, *(m.log_value() for m in buckets.messages if not m.scope)])
+        guide.log_bound = buckets.bound
         return guide
 
     @classmethod

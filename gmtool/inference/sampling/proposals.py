@@ -77,10 +77,8 @@ def _table_guide(factors: Factors, tables: list[Factor], buckets: Buckets | None
 def mini_bucket_guide(factors: Factors, structure: MiniBuckets, rounds: int | None, job: Job) -> Guide:
     job.begin("bounding")
     buckets = weighted.WeightedMiniBuckets(factors, structure, job)
-    buckets.forward()
     for _ in range(0 if structure.is_exact else (rounds or _MATCHING_ROUNDS) - 1):
-        buckets.backward()
-        buckets.forward()
+        buckets.tighten()
     return Guide.of_mini_buckets(buckets)
 
 

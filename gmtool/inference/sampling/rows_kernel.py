@@ -13,6 +13,7 @@ from gmtool.model.factors import Factors
 
 MOST_STATES = 32767
 _MIXER = cython.declare(ulonglong, 0x9E3779B97F4A7C15)
+_GOLDEN = cython.declare(double, 0.6180339887498949)
 _ALL_BITS = cython.declare(ulonglong, 2**64 - 1)
 Code: Any = cython.fused_type(cython.schar, cython.short, cython.int)
 
@@ -152,23 +153,25 @@ def draw(cumulative: double[:, ::1], rows: intp[::1], uniform: double[::1]) -> I
 def thin(mass: double[::1], most: intp, uniform: double) -> tuple[Ints, Floats, bool]:
     """Keep about ``most`` items, so that each one's expected mass is unchanged. Also say whether any was dropped.
 
-    Items above a threshold are kept for certain; the others by systematic sampling, and get the threshold's mass.
-    This has the least squared error. Fearnhead and Clifford (2003), "On-line inference for hidden Markov models".
+    Items above a threshold are kept for certain, which gives the least squared error (Fearnhead and Clifford, 2003).
+    The others are laid end to end, and one point in each stretch of the threshold's length picks an item. The points
+    move on by the golden ratio, since evenly spaced ones would pick the same state in every context.
     """
     kept: intp[::1] = np.empty(min(most + 1, mass.shape[0]), np.intp)
     kept_mass: double[::1] = np.empty(kept.shape[0])
     count: intp = 0
     with cython.nogil:
         threshold = _threshold(mass, most)
-        due = (1 - uniform) * threshold
+        due = uniform * threshold
         for item in range(mass.shape[0]):
-            if mass[item] < threshold:
-                due -= mass[item]
-                if due > 0:
-                    continue
-                due += threshold
-            if mass[item] > 0 and count < kept.shape[0]:
-                kept[count], kept_mass[count] = item, max(mass[item], threshold)
+            own = mass[item]
+            if own < threshold:
+                due, own = due - own, 0
+                while due < 0:
+                    step = _GOLDEN if uniform + _GOLDEN < 1 else _GOLDEN - 1
+                    uniform, due, own = uniform + step, due + (1 + step) * threshold, own + threshold
+            if own > 0 and count < kept.shape[0]:
+                kept[count], kept_mass[count] = item, own
                 count += 1
     return np.asarray(kept)[:count], np.asarray(kept_mass)[:count], bool(threshold > 0)
 

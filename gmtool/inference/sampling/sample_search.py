@@ -14,7 +14,7 @@ from gmtool.inference.sampling.proposals import default_guide
 from gmtool.inference.satisfiability import Feasibility
 from gmtool.stream.job import Job
 
-FIRST_ROWS = 4  # a sample may take thousands of searches
+_FIRST_ROWS = 4  # a sample may take thousands of searches
 _UNKNOWN, _ALIVE, _DEAD = range(3)
 _BYTES_PER_NODE = 200  # of a dictionary entry with its two objects, before their contents
 _MOST_TRACE_BYTES = 2 << 30
@@ -84,12 +84,24 @@ def _statuses(nodes: list[bytearray]) -> Ints:
     return np.frombuffer(b"".join(nodes), np.uint8).reshape(len(nodes), -1)  # type: ignore[return-value]
 
 
+def searched_estimates(problem: Problem, guide: Guide, job: Job, exact: bool, **details: float) -> Iterator[Solution]:
+    method, chooser = "samplesearch" if exact else "samplesearch-traces", Searcher(guide, job, exact=exact)
+    return estimates(
+        method,
+        problem,
+        guide,
+        job,
+        chooser=chooser,
+        is_unbiased=exact,
+        first_rows=_FIRST_ROWS,
+        conditioner=None,
+        **details,
+    )
+
+
 def sample_search(problem: Problem, job: Job, exact: bool = True) -> Iterator[Solution]:
     guide, ibound = default_guide(problem, Buckets.of(problem.factors, job), job)
-    method, chooser = "samplesearch" if exact else "samplesearch-traces", Searcher(guide, job, exact=exact)
-    yield from estimates(
-        method, problem, guide, job, chooser=chooser, is_unbiased=exact, first_rows=FIRST_ROWS, ibound=ibound
-    )
+    yield from searched_estimates(problem, guide, job, exact, ibound=ibound)
 
 
 def sample_search_by_traces(problem: Problem, job: Job) -> Iterator[Solution]:
