@@ -34,6 +34,7 @@ METHODS = {
     "ijgp": Method("propagation.loopy:join_graph_propagation", _SUMS, "iterative join-graph propagation"),
     "wmb": Method("propagation.bounds:weighted_mini_buckets", _SUMS, "weighted mini-buckets: certain bounds on Z"),
     "search": Method("sampling.abstraction:search", _SUMS, "stratified sampling of the AND/OR graph, under wmb"),
+    "low-rank": Method("low_rank:low_rank", (Task.PR,), "a sweep with a compressed front, for lattices"),
     "lw": Method("sampling.proposals:likelihood_weighting", _SUMS, "likelihood weighting"),
     "ais": Method("sampling.proposals:adaptive_sampling", _SUMS, "adaptive importance sampling (AIS-BN)"),
     "is-wmb": Method("sampling.proposals:mini_bucket_sampling", _SUMS, "importance sampling, with two-sided bounds"),

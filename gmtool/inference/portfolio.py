@@ -1,7 +1,7 @@
 """Sharing the time out among the methods, for a sum that exact inference cannot give at once."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from typing import Unpack
@@ -10,7 +10,7 @@ import numpy as np
 
 from gmtool.arrays import Floats, normalised_rows, row_sums
 from gmtool.errors import NoAnswer
-from gmtool.inference import counting
+from gmtool.inference import counting, low_rank
 from gmtool.inference.auto import EXACT_SECONDS
 from gmtool.inference.exact import solve_exactly
 from gmtool.inference.methods import ANYTIME_SECONDS
@@ -32,6 +32,7 @@ _JOIN_GRAPH_ENTRIES_PER_SECOND = 2e6  # for about ten sweeps
 _TRIAL_SAMPLES = 128
 _ENOUGH_SAMPLES = 20
 _DEAD_PROBES = 5
+_AGREED, _PLAUSIBLE = 0.02, 0.5  # differences in log10 Z among low-rank estimates
 _WILD = 1.5  # the spread of the probes' logarithms beyond which their mean is sure to be too low
 
 
@@ -63,6 +64,8 @@ class Portfolio:
         if self._is_easy_to_sample_forwards():
             yield from map(self._answer, likelihood_weighting(self._with(mean="plain"), job))
             return
+        if self.problem.task is Task.PR and low_rank.is_lattice(self.factors) and (yield from self._compress()):
+            return
         buckets = Buckets.of(self.factors, job)
         if self.factors.sizes.max() > MOST_STATES:
             yield from self._join_graph(buckets, 0.8)
@@ -71,11 +74,12 @@ class Portfolio:
             if solution := counting.counted(self.factors, job, self._seconds_left()):
                 yield solution
         else:
-            yield from self._join_graph(buckets, 0.2 if self.problem.task is Task.MAR else 0.1)
+            if self.prior.method == "bp":
+                yield from self._join_graph(buckets, 0.2 if self.problem.task is Task.MAR else 0.1)
             yield from self._search(buckets, 1.0)
 
     def _with(self, **settings: Unpack[TuningOptions]) -> Problem:
-        return replace(self.problem, tuning=replace(self.problem.tuning, cutset=None, **settings))
+        return replace(self.problem, tuning=replace(replace(self.problem.tuning, cutset=None), **settings))
 
     def _is_easy_to_sample_forwards(self) -> bool:
         """With little evidence, a Bayesian network's own tables are a better guide than any that could be built."""
@@ -83,6 +87,19 @@ class Portfolio:
             return False
         trial = list(likelihood_weighting(self._with(samples=_TRIAL_SAMPLES, mean="plain"), self.job))
         return bool(trial) and trial[-1].details["effective_samples"] > _TRIAL_SAMPLES / 4
+
+    def _compress(self) -> Generator[Solution, None, bool]:
+        """Raise the rank for as long as the estimates close in, and return whether they have come to agree."""
+        change, stop = math.inf, self.job.budget.elapsed() + 0.3 * self._seconds_left()
+        for solution in low_rank.low_rank(self.problem, self.job):
+            earlier, change = change, solution.details["change"]
+            if change < _PLAUSIBLE:
+                self.prior = solution
+                yield self._answer(solution)
+            if change > _AGREED and (change > earlier or self.job.budget.elapsed() > stop):
+                break
+        self.job.excuse = ""
+        return change < _AGREED
 
     def _seconds_left(self) -> float:
         return self.job.seconds_left() if self.job.time_limit < math.inf else ANYTIME_SECONDS

@@ -17,7 +17,7 @@ from gmtool.inference.simplify import simplify
 from gmtool.stream.budget import Budget
 from gmtool.stream.job import Job
 
-ANYTIME = [name for name, method in METHODS.items() if method.is_anytime]
+ANYTIME = [name for name, method in METHODS.items() if method.is_anytime and Task.MAR in method.tasks]
 
 
 def stream(network, method, task=Task.PR, seed=0, **tuning):
@@ -26,6 +26,10 @@ def stream(network, method, task=Task.PR, seed=0, **tuning):
     problem = Problem(factors, task, tuple(range(len(factors.sizes))), tuning=Tuning(**tuning))
     with Job(Budget(seed=seed)) as job:
         return list(METHODS[method].solutions(problem, job))
+
+
+def too_costly(*_, **__):
+    raise TooCostly("no")
 
 
 def true_log_z(network):
@@ -195,16 +199,31 @@ def test_auto_answers_where_exact_inference_is_out_of_reach(monkeypatch, task):
     network = strategies.grid(6, 6, coupling=2)
     truth = gmtool.infer(network, task)
 
-    def too_costly(*_, **__):
-        raise TooCostly("no")
-
     monkeypatch.setattr("gmtool.inference.sums.schedule", too_costly)
+    monkeypatch.setattr("gmtool.inference.low_rank.is_lattice", lambda _: False)
     answer = gmtool.infer(network, task, ibound=3, samples=3000)
     assert answer.guarantee == {"pr": "bounds", "mar": "estimate"}[task]
     assert answer.log10_z == pytest.approx(truth.log10_z, abs=0.01)
     assert task == "mar" or answer.log10_lower <= truth.log10_z <= answer.log10_upper
     for name, states in (truth.marginals or {}).items():
         assert answer.marginals[name] == pytest.approx(states, abs=0.02)
+
+
+@settings(max_examples=15)
+@given(strategies.seeds)
+def test_a_low_rank_sweep_is_exact_once_the_rank_is_full(seed):
+    network = tangle(seed, count=6)
+    answer = gmtool.infer(network, "pr", method="low-rank")
+    assert answer.log10_z == pytest.approx(np.log10(oracles.dense_joint(network).sum()), abs=1e-8)
+
+
+@pytest.mark.compiled
+def test_auto_compresses_a_lattice(monkeypatch):
+    network = strategies.grid(12, 12)
+    truth = gmtool.infer(network, "pr").log10_z
+    monkeypatch.setattr("gmtool.inference.sums.schedule", too_costly)
+    answer = gmtool.infer(network, "pr", ibound=11)
+    assert (answer.method, answer.details["rank"], answer.log10_z) == ("low-rank", 16, pytest.approx(truth, abs=1e-6))
 
 
 @settings(max_examples=6)
