@@ -9,3 +9,8 @@ _FORMULA = re.compile(r"'*(?:[=@\t\r]|[+-](?![\d\s.,_+-]*(?:[eE][+-]?\d+)?\Z))")
 def as_cell(text: str) -> str:
     """Return text that a spreadsheet will show and not run: an apostrophe goes before what looks like a formula."""
     return f"'{text}" if _FORMULA.match(text) else text
+
+
+def from_cell(cell: str) -> str:
+    """Undo ``as_cell``."""
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from gmtool.arrays import Flags, Floats, Ints
 from gmtool.errors import InputError
-from gmtool.model.variables import Variables
+from gmtool.model.variables import Variable, Variables
 
 Codes = NDArray[np.signedinteger[Any]]
 MISSING = -1
@@ -82,6 +82,19 @@ class Data:
 
     def columns(self, scope: Sequence[int]) -> "Data":
         return Data(Variables(self.variables[variable] for variable in scope), self.codes[list(scope)], self.weights)
+
+    def without(self, variable: int) -> "Data":
+        """Return the rows with this variable missing from them all."""
+        codes = self.codes.copy()
+        codes[variable] = MISSING
+        return replace(self, codes=codes)
+
+    def with_gaps_as_states(self) -> "Data":
+        """Return complete rows, in which a variable that has gaps has one more state, the last, to stand for them."""
+        sizes = self.sizes + self.has_gaps
+        variables = Variables(Variable(str(v), tuple(map(str, range(size)))) for v, size in enumerate(sizes))
+        last = (sizes - 1).astype(self.codes.dtype)[:, None]
+        return Data(variables, np.where(self.codes < 0, last, self.codes), self.weights)
 
     def merged(self) -> tuple["Data", Ints]:
         """Return each distinct row once, with the weight of all its copies, and the new place of each old row.

@@ -1,0 +1,1 @@
+"""Learning from rows: coding columns, scores and tests, structure, parameters and classifiers. All by index."""
