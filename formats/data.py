@@ -113,7 +113,8 @@ def _columns(names: Sequence[str], arrays: Sequence[pa.ChunkedArray]) -> list[Co
         pieces = [np.empty(0, np.int8)]
         for chunk in chunks.chunks:
             own = [places.setdefault(from_cell(text.strip()), len(places)) for text in chunk.dictionary.to_pylist()]
-            pieces.append(np.array(own, code_type(len(places))).take(np.from_dlpack(chunk.indices)))
+            indices = np.asarray(np.from_dlpack(chunk.indices), np.int32)
+            pieces.append(np.array(own, code_type(len(places))).take(indices))
         columns.append(Column(" ".join(from_cell(name).splitlines()), list(places), np.concatenate(pieces)))
     return columns
 
@@ -129,9 +130,11 @@ def _tidied(columns: list[Column], has_header: bool, separator: str | None, line
     if (blank := _rows_that_hold(columns, [""] * len(columns))).any():
         named = Sheet(named).rows(~blank).columns
     sheet = Sheet(named, has_header, separator, line_of)
-    is_telling = len(columns) > 1 and not any(name.isdigit() for name in names)
-    if is_telling and (repeats := _rows_that_hold(named, [column.name for column in columns])).any():
-        return sheet.rows(~repeats)
+    repeats = _rows_that_hold(named, names)
+    if len(named) > 1 and repeats.any() and not any(name.isdigit() for name in names):
+        rest = sheet.rows(~repeats)
+        if not any(column.counts()[column.texts.index(column.name)] for column in rest.columns):
+            return rest
     return sheet
 
 

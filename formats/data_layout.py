@@ -50,16 +50,20 @@ def layout_of(head: str, separator: str | None, has_header: bool | None) -> Layo
     if not (rows := list(islice(records(head, separator), _SAMPLED_ROWS))):
         raise InputError("the file is empty")
     width = _usual_width(rows)[1]
-    sparse = next((place for place, row in enumerate(rows) if not _may_be_a_title(row, width)), 0)
-    if has_header is not False and len(rows[sparse].cells) != width:
-        width = len(rows[sparse].cells)  # a header decides which rows are ragged
-    body = [row.cells for row in rows[sparse + 1 :] if len(row.cells) == width]
-    if has_header or (has_header is None and _is_header(rows[sparse].cells, body)):
-        return Layout(separator, width, rows[sparse].cells, rows[sparse].last_line)
-    first = next((row for row in rows if len(row.cells) == width), rows[0])
-    if first.line > rows[sparse].line:
-        first = rows[sparse]
-    return Layout(separator, width, None, first.line - 1)
+    first = next((place for place, row in enumerate(rows) if len(row.cells) == width < 2 * row.filled), 0)
+    if has_header is not False:
+        header = rows[first]
+        if (
+            not (is_header := _is_header(header.cells, rows[first + 1 :]))
+            and first
+            and _is_close(rows[first - 1], width)
+        ):
+            header = rows[first - 1]
+            is_header = len(header.cells) != width or _is_header(header.cells, rows[first:])
+        if is_header or has_header:
+            return Layout(separator, len(header.cells), header.cells, header.last_line)
+    start = next(row for row in rows if len(row.cells) == width or _is_close(row, width))
+    return Layout(separator, width, None, start.line - 1)
 
 
 def _separator(head: str) -> str:
@@ -79,12 +83,18 @@ def _usual_width(rows: list[Record]) -> tuple[int, int]:
     return max((count, width) for width, count in Counter(len(row.cells) for row in rows).items())
 
 
-def _may_be_a_title(row: Record, width: int) -> bool:
-    return 2 * row.filled <= width or (len(row.cells) < width and row.cells[0].startswith("#"))
+def _is_close(row: Record, width: int) -> bool:
+    """Whether a row above the first full one belongs to the table, and is no title or comment."""
+    if len(row.cells) == width:
+        return not row.cells[0]  # as above an unnamed index
+    return 2 * row.filled > width and not row.cells[0].startswith("#")
 
 
-def _is_header(first: list[str], body: list[list[str]]) -> bool:
+def _is_header(first: list[str], later: list[Record]) -> bool:
     """A row is a header unless most of its cells look like those below them."""
+    body = [row.cells for row in later if len(row.cells) == len(first)]
+    if 10 * body.count(first) < len(body):  # files that were joined repeat their header
+        body = [cells for cells in body if cells != first]
     if first == list(map(str, range(len(first)))) and len(first) > 1:  # the names in a UAI model
         return True
     filled = [(cell, {row[place] for row in body}) for place, cell in enumerate(first) if cell]

@@ -81,8 +81,8 @@ def reading_of(column: Column, cells: Cells, recipe: Recipe, learnt_from: Floats
         return reading("categorical", list(map(number_name, distinct)))
     if not wants_bins and name not in recipe.kept and _numbers_the_rows(name, distinct, len(column.codes)):
         return reading("dropped", reason="it numbers the rows")
-    weights = np.bincount(column.codes, cells.weights if learnt_from is None else learnt_from, len(counts))
-    weights = np.bincount(places, weights[is_number])
+    by_text = np.bincount(column.codes, cells.weights if learnt_from is None else learnt_from, len(counts))
+    weights = np.bincount(places, by_text[is_number]).astype(np.float64)
     cuts = recipe.cuts.get(name)
     if cuts is None and weights.any():
         cuts = cuts_for(distinct[weights > 0], weights[weights > 0], recipe.bins, recipe.binning)

@@ -68,7 +68,7 @@ class _SeparatePriors:
     def _message(self, feature: int, states: Ints, below: Floats | None, upper: bool) -> Floats:
         """Return a bound on ln P(the evidence at and below the feature), as [row, class, state of its other parent]."""
         sets, size = self.tables[feature], len(self.network.variables[feature].states)
-        numbers = np.arange(len(sets))
+        numbers: Ints = np.arange(len(sets))
         is_first = self.network.parents[feature][0] == self.target
         numbers = numbers.reshape(self.classes, -1) if is_first else numbers.reshape(-1, self.classes).T
         message = log(sets.upper if upper else sets.lower).reshape(-1, size).T[:, numbers][states]

@@ -50,7 +50,8 @@ def fitted_markov(
 
     def loss(logs: Floats) -> tuple[float, Floats]:
         value, gradient = chosen(logs)
-        return (prior * _RIDGE * logs @ logs / 2 - value) / data.total, (prior * _RIDGE * logs - gradient) / data.total
+        pull = prior * _RIDGE * logs
+        return (float(pull @ logs) / 2 - value) / data.total, (pull - gradient) / data.total
 
     def stop_if_late(_: Floats) -> None:
         if is_late():

@@ -46,9 +46,10 @@ def number_name(value: float) -> str:
 def cuts_for(values: Floats, weights: Floats, bins: int, binning: str) -> list[float]:
     """Return up to ``bins`` − 1 short numbers that cut distinct, ascending values into bins of like weight or width."""
     if binning == "width":
-        step = (values[-1] - values[0]) / bins
-        marks = values[0] + step * np.arange(1, bins)
-        return sorted({_shortest_within(mark - step / 1000, mark + step / 1000) for mark in marks.tolist() if step})
+        low, high = float(values[0]), float(values[-1])
+        marks = [low * (1 - number / bins) + high * (number / bins) for number in range(1, bins)]
+        slack = (high / bins - low / bins) / 1000
+        return sorted({_shortest_within(mark - slack, mark + slack) for mark in marks if slack})
     below, cuts, start = np.cumsum(weights), [], 0
     for left in range(bins, 1, -1):  # a value that outweighs its share leaves the other bins to the other values
         if start >= len(values) - 1:

@@ -1,7 +1,7 @@
 """Sum-product on tables that have one more axis, the last, for the rows of a batch."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -39,8 +39,9 @@ class RowSums:
             left, right = _rescaled(left), _rescaled(right)
             if left.spread + right.spread + growth > _RANGE:
                 raise Underflow
-        one, other, kept = ([*map(labels.get, scope), 0] for scope in (left.scope, right.scope, keep))
-        values = np.einsum(left.values, one, right.values, other, kept, order="C")
+        one, other, kept = ([*map(labels.__getitem__, scope), 0] for scope in (left.scope, right.scope, keep))
+        operands: list[Any] = [left.values, one, right.values, other, kept]
+        values = np.einsum(*operands, order="C")
         return RowTable(keep, values, left.log_scale + right.log_scale, left.spread + right.spread + growth)
 
     def reverse(self, _: Step, message: RowTable, left: RowTable, right: RowTable) -> tuple[RowTable, RowTable]:

@@ -44,7 +44,7 @@ class BatchPlanner:
 
     def batches(self, patience: float = math.inf) -> Iterator[Batch]:
         """Plan for all the rows at once. If that is costly, plan for each half, in which more is always observed."""
-        gaps = self.is_gap[self.is_gap.any(axis=1) & ~self.is_gap.all(axis=1)]
+        gaps = self.is_gap[self.is_gap.max(axis=1, initial=False) & ~self.is_gap.min(axis=1, initial=True)]
         rows = np.lexsort(np.packbits(gaps, axis=0)[::-1]) if len(gaps) else np.arange(self.is_gap.shape[1])
         waiting = [rows] if len(rows) else []
         while waiting:
@@ -59,7 +59,7 @@ class BatchPlanner:
 
     def _planned(self, rows: Ints) -> list[Batch] | None:
         is_gap, factors = self.is_gap[:, rows], self.network.factors
-        is_open, is_absent = is_gap.any(axis=1), is_gap.all(axis=1)
+        is_open, is_absent = is_gap.max(axis=1), is_gap.min(axis=1)
         used, can_split = list(range(len(factors))), (is_open != is_absent).any()
         if self.wanted is not None and self.network.is_normalised:
             used = sorted(reachable([*self.wanted, *np.flatnonzero(~is_absent).tolist()], self.network.parents))
@@ -71,7 +71,7 @@ class BatchPlanner:
         plans, entries = list[Plan](), 1.0
         if scopes:
             graph = Hypergraph.of_scopes(factors.sizes, scopes)
-            search = TreeSearch(graph, opened[opened != self.kept], MAXIMISING, False, self.job)
+            search = TreeSearch(graph, opened[opened != self.kept], MAXIMISING, self.kept is not None, self.job)
             largest = 2.0 ** min(search.narrowest.log2_largest, 100)
             if can_split and largest > _NARROW and largest * len(rows) > _WORTH_SPLITTING:
                 return None

@@ -94,7 +94,7 @@ class Scorer:
         volume = math.prod(self._sizes[variable] for variable in family)
         if states == 1 or 2 * volume > limits.SEARCHED_ENTRIES:
             return np.full(self.count, -np.inf)
-        entries = float(volume) * self.data.sizes
+        entries = volume * self.data.sizes.astype(np.float64)
         scores = fits(self.tally.crossed(family)[1], self._state_starts, self.score.cell_priors(entries))
         scores -= self.price * (states - 1) / states * entries
         scores[(entries > limits.SEARCHED_ENTRIES) | (entries == volume)] = -np.inf

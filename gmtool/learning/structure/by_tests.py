@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gmtool.arrays import Flags
 from gmtool.graph.equivalence import PartialDag
 from gmtool.learning.independence import Tester
 from gmtool.learning.structure.search import Arc, Found, Search, arcs_of, parents_of
@@ -80,7 +81,7 @@ def _skeleton(search: Search, job: Job) -> tuple[PartialDag, list[tuple[int, int
                     separations[pair] = max(found, separations.get(pair, found))
                     adjacent[variable, other] = adjacent[other, variable] = False
             job.advance(1)
-    graph = PartialDag(len(adjacent), np.argwhere(adjacent).tolist())
+    graph = PartialDag(len(adjacent), [(a, b) for a, b in np.argwhere(adjacent).tolist()])
     for parent, child in required + [(parent, child) for child, parent in np.argwhere(adjacent & ~allowed.T).tolist()]:
         graph.direct(parent, child)
     colliders = [
@@ -92,7 +93,7 @@ def _skeleton(search: Search, job: Job) -> tuple[PartialDag, list[tuple[int, int
 
 
 def _separations(
-    tester: Tester, variable: int, is_neighbour: np.ndarray, size: int, alpha: float, job: Job
+    tester: Tester, variable: int, is_neighbour: Flags, size: int, alpha: float, job: Job
 ) -> Iterator[tuple[int, _Separation]]:
     """Yield the neighbours that some set of so many other neighbours separates from the variable."""
     neighbours = np.flatnonzero(is_neighbour).tolist()

@@ -9,7 +9,9 @@ from gmtool.learning.structure.search import Search
 from gmtool.model.factors import Scope
 from gmtool.stream.job import Job
 
+_VISIT_WORK = 5000
 _EXTENSIONS_KEPT = 12  # of each set but the smallest
+_LEADS_KEPT = 2  # even if they gain nothing, since two parents may tell what neither tells alone
 
 
 class Candidates:
@@ -44,17 +46,16 @@ class Candidates:
             if parent not in self.constraints.required[child]:
                 self._extend(child, without_parent(parents, parent))
 
-    def grow(self, work: float) -> bool:
-        """Explore the sets that were used most, for about this much work. Return whether any are left."""
+    def grow(self, work: float) -> None:
+        """Explore the sets that were used most, and then the smallest, for about this much work."""
         stop = self.scorer.tally.work + work
-        used = np.flatnonzero(self.uses > 0)
-        for entry in used[np.argsort(-self.uses[used], kind="stable")].tolist():
-            if self.scorer.tally.work > stop:
-                return True
+        fresh = np.flatnonzero(self.uses >= 0)
+        for entry in fresh[np.lexsort(((self.sets[fresh] >= 0).sum(axis=1), -self.uses[fresh]))].tolist():
+            if self.scorer.tally.work > (stop := stop - _VISIT_WORK):
+                return
             if set(self.constraints.required[child := int(self.children[entry])]) <= set(self.sets[entry].tolist()):
                 self.explore(child, self.parents(np.array([entry]))[0])
             self.uses[entry] = -np.inf
-        return False
 
     def _extend(self, child: int, parents: Scope, most: int = _EXTENSIONS_KEPT) -> None:
         if (child, parents) in self._extended or len(parents) >= self.constraints.most_parents:
@@ -62,8 +63,9 @@ class Candidates:
         self.job.advance()
         self._extended.add((child, parents))
         scores, own = self.scorer.extensions(child, parents), self.scorer.family(child, parents)
-        better = np.flatnonzero((scores > own + self.scorer.tolerance) & self.constraints.allowed[child])
-        better = better[np.argsort(-scores[better], kind="stable")[:most]]
+        better = np.flatnonzero((scores > -np.inf) & self.constraints.allowed[child])
+        kept = min(most, max(np.count_nonzero(scores[better] > own + self.scorer.tolerance), _LEADS_KEPT))
+        better = better[np.argsort(-scores[better], kind="stable")[:kept]]
         self._waiting.append((child, parents, np.append(better, -1), [*scores[better].tolist(), own]))
 
     def order(self) -> Order:

@@ -13,7 +13,7 @@ from gmtool.arrays import Floats, Ints
 @cython.final
 @cython.cclass
 class Order:
-    """``sets`` holds each variable's parent sets, best first and ending with an empty one. A set ends at -1."""
+    """``sets`` holds each variable's parent sets, best first, and an empty one among them. A set ends at -1."""
 
     starts: intp[::1]
     sets: short[:, ::1]

@@ -37,7 +37,7 @@ def order_search(search: Search, job: Job) -> Iterator[Found]:
     candidates, random = Candidates(search, job), np.random.default_rng(search.seed)
     arrangement, score = np.array(topological_order(best), np.intp), scorer.graph(best)
     hottest = max(3.0, (score - scorer.graph(search.constraints.required)) / scorer.count / 4)
-    patience = search.effort * min(_PATIENCE_PER_PAIR * scorer.count**2, _UNTIMED_WORK / 4)
+    patience = search.effort * min(_PATIENCE_PER_PAIR * (scorer.count**2 + 50), _UNTIMED_WORK / 4)
     most = search.effort * _UNTIMED_WORK if math.isinf(job.time_limit) or search.effort < 1 else math.inf
     moved = last_gain = 0.0
     while (work := moved + scorer.tally.work) < min(most, last_gain + max(patience, search.effort * last_gain)):
