@@ -39,6 +39,6 @@ def auto(problem: Problem, ledger: Ledger, job: Job) -> Iterator[None]:
 
 def auto_epistemic(problem: Problem, ledger: Ledger, job: Job) -> Iterator[None]:
     """Where neither exact method applies, the relaxation gives outer bounds, and strong members inner ones."""
-    for name in ("epistemic-tree", "epistemic-lp", "relaxation", "approx-lp"):
+    for name in ("epistemic-tree", "relaxation", "epistemic-lp", "approx-lp"):
         with suppress(Unsuited):
             yield from running(name, problem, ledger, job)

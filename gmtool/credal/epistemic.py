@@ -14,7 +14,7 @@ from gmtool.credal.relaxation import Relaxation
 from gmtool.stream.job import Job
 
 MOST_WORLDS = 1 << 12
-_LEAST_EVIDENCE = 1e-7  # relative to the largest weight; HiGHS takes what is much smaller for zero
+_LEAST_COEFFICIENT = 1e-7  # HiGHS takes what is much smaller for zero
 
 
 def epistemic_tree(problem: Problem, ledger: Ledger, job: Job) -> Iterator[None]:
@@ -44,8 +44,9 @@ def epistemic_program(problem: Problem, ledger: Ledger, job: Job) -> Iterator[No
     for variable, node in problem.nodes.items():
         if node.weights is not None:
             weights *= problem.stretched(node.weights, (variable,), everything)
-    if weights[weights > 0].min(initial=1) < _LEAST_EVIDENCE:
-        raise Unsuited("the likelihoods differ too much for a linear program")
+    coefficients = np.concatenate([weights, *(node.vertices.points for node in problem.nodes.values())], axis=None)
+    if coefficients[coefficients > 0].min() < _LEAST_COEFFICIENT:
+        raise Unsuited(f"a probability or a weight is below {_LEAST_COEFFICIENT:g}, too small for a linear program")
     sums, mixtures = zip(*(_cones(problem, node) for node in problem.nodes.values()), strict=True)
     total = sparse.csr_array((weights if problem.conditional else np.ones(worlds))[None])
     matrix = sparse.bmat([[total, None], [sparse.vstack(sums), -sparse.block_diag(mixtures)]])

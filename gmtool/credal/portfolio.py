@@ -50,6 +50,7 @@ class Portfolio:
         if method == "2u" or (method == "auto" and self.conditioned.strong and not with_members):
             self._propagate()
         self.job.begin("bounding")
+        yield
         runs = [self._run(method, number) for number in range(len(self.questions))]
         waiting = [(-math.inf, number, 1) for number, ledger in enumerate(self.ledgers) if ledger.open_goals]
         while waiting and not self._has_had_enough(method):
