@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gmtool import formats
-from gmtool.api.conditions import _pairs as named_values
+from gmtool.api.conditions import _pairs as named_values, split_names
 from gmtool.arrays import Floats
 from gmtool.credal.portfolio import Question
 from gmtool.errors import InputError, UsageError, blaming, listed, quoted
@@ -70,7 +70,7 @@ class Asked:
         if function_file is not None:
             with blaming(formats.label_of(function_file)):
                 asked._add_function(*formats.read_function(function_file))
-        numbers = [variables.number(str(name)) for name in ([query] if isinstance(query, str) else query or ())]
+        numbers = list(map(variables.number, split_names(query or (), variables.numbers)))
         if query_file is not None:
             with blaming(formats.label_of(query_file)):
                 numbers += map(variables.number, formats.read_query(query_file))

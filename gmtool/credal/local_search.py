@@ -35,7 +35,7 @@ class Climber:
         self.best: dict[int, Ints] = {}
 
     @cached_property
-    def random(self) -> np.random.Generator:
+    def random(self) -> "np.random.Generator":
         return np.random.default_rng(self.job.seed)
 
     def climb(self, goal: int) -> float:

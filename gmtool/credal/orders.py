@@ -8,7 +8,7 @@ import numpy as np
 from gmtool.credal.problem import Problem
 
 
-def children_first(problem: Problem, noise: np.random.Generator | None = None) -> list[int]:
+def children_first(problem: Problem, noise: "np.random.Generator | None" = None) -> list[int]:
     """Return the nodes with every child before its parents, each chosen to leave a small table behind.
 
     Where a node is summed out, its rows can tell apart the states of the other variables in its bucket, which they

@@ -47,11 +47,12 @@ class Portfolio:
         if not self._check_evidence():
             yield
             return
-        if method == "2u" or (method == "auto" and self.conditioned.strong and not with_members):
+        may_propagate = method in ("2u", "auto") and self.conditioned.strong and not with_members
+        if may_propagate:
             self._propagate()
         self.job.begin("bounding")
         yield
-        runs = [self._run(method, number) for number in range(len(self.questions))]
+        runs = [self._run(method, number, may_propagate) for number in range(len(self.questions))]
         waiting = [(-math.inf, number, 1) for number, ledger in enumerate(self.ledgers) if ledger.open_goals]
         while waiting and not self._has_had_enough(method):
             _, number, turns = heapq.heappop(waiting)
@@ -66,7 +67,7 @@ class Portfolio:
         is_anytime = method in ("auto", "branch-and-bound")
         return is_anytime and self.job.time_limit == math.inf and self.job.budget.elapsed() > ANYTIME_SECONDS
 
-    def _run(self, method: str, number: int) -> Iterator[None]:
+    def _run(self, method: str, number: int, may_propagate: bool) -> Iterator[None]:
         problem, ledger = self.conditioned.problem(*self.questions[number]), self.ledgers[number]
         if not problem.nodes:  # all that it asks about is observed
             for goal, function in enumerate(problem.goals):
@@ -74,6 +75,9 @@ class Portfolio:
         elif method == "auto" and not self.conditioned.strong:
             yield from auto_epistemic(problem, ledger, self.job)
         else:
+            if may_propagate:  # this question's part may be a binary polytree, though the whole was not
+                with suppress(Unsuited):
+                    yield from running("2u", problem, ledger, self.job)
             try:
                 yield from running(method, problem, ledger, self.job)
             except Unsuited as error:
@@ -107,6 +111,7 @@ class Portfolio:
             if log_central == -math.inf and only_its_probability:
                 for goal in range(len(self.questions[0].goals)):
                     self.ledgers[0].settle(goal, 0.0, dict)
+                self.evidence_can_fail = True
                 return False
             if log_central == -math.inf:
                 raise ImpossibleEvidence(self._impossibility(witnessed))
