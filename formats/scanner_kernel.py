@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from typing import Any
 
 import cython
 import numpy as np
@@ -22,18 +23,20 @@ class Scanner:
     """A cursor in a text, for a recursive-descent parser. Each method first skips blanks and comments.
 
     ``line_comment`` is the character that starts a comment, or ``/`` for C's two kinds. A bare word ends at a
-    blank, at a comment, or at any character of ``punctuation``.
+    blank, at a comment, or at any character of ``punctuation``. Bytes must be valid UTF-8; they spare a copy.
     """
 
-    text: bytes
+    text = cython.declare(bytes, visibility="readonly")
     data: p_const_uchar
     size: intp
     comment: cython.int
     ends_word: uchar[::1]
     position = cython.declare(intp, visibility="public")
+    low = cython.declare(double, visibility="readonly")  # the ends of what ``interval`` last read
+    high = cython.declare(double, visibility="readonly")
 
-    def __init__(self, text: str, line_comment: str = "", punctuation: str = "") -> None:
-        self.text = text.encode("utf-8", "replace")
+    def __init__(self, text: str | bytes, line_comment: str = "", punctuation: str = "") -> None:
+        self.text = text if isinstance(text, bytes) else text.encode("utf-8", "replace")
         self.data, self.size, self.position = self.text, len(self.text), 0
         self.comment = ord(line_comment) if line_comment else 256
         ends_word = np.zeros(256, np.uint8)
@@ -127,7 +130,8 @@ class Scanner:
         self.position = min(at + 1, self.size)
         return at < self.size
 
-    def whole_number(self, wanted: str) -> int:
+    @cython.ccall
+    def whole_number(self, wanted: str) -> intp:
         self._next()
         at: intp = self.position
         value: intp = 0
@@ -137,7 +141,7 @@ class Scanner:
         if at == self.position or self._word_end(at) != at:
             raise self.unexpected(wanted)
         self.position = at
-        return int(value)
+        return value
 
     @cython.ccall
     def numbers(self, out: double[::1], start: intp, stop: intp) -> intp:
@@ -183,6 +187,159 @@ class Scanner:
                 break
             places[row] = start
         self.position = start
+
+    @cython.ccall
+    def on_same_line(self) -> bint:
+        """Say whether another token follows before the line ends, without moving."""
+        at = self.position
+        while at < self.size and (self.data[at] == ord(" ") or self.data[at] == ord("\t")):
+            at += 1
+        if at == self.size or self.data[at] <= ord(" "):
+            return False
+        return self.data[at] != self.comment or self._comment_end(at) == at
+
+    @cython.ccall
+    def interval(self) -> bint:
+        """Read ``p`` or ``[low, high]``, where a number may be a fraction. Return whether the ends differ."""
+        if self._next() != ord("["):
+            self.low = self.high = self._fraction()
+            return False
+        self.position += 1
+        self.low = self._fraction()
+        if not self.accept(","):
+            raise self.unexpected("','")
+        self.high = self._fraction()
+        if not self.accept("]"):
+            raise self.unexpected("']'")
+        return self.low != self.high
+
+    def indexed_lines(self, lines: Any, stop: intp) -> None:
+        """Fill ``Lines`` up to ``stop`` from lines of whole numbers, then an interval, then perhaps a name."""
+        indices: cython.int[:, ::1] = lines.indices
+        low: double[::1] = lines.low
+        high: double[::1] = lines.high
+        tags: cython.int[::1] = lines.tags
+        count: intp = 0
+        wide: bint = False
+        while count < stop and self._next() != END:
+            for axis in range(indices.shape[0]):
+                indices[axis, count] = self._index()
+                if not self.on_same_line():
+                    raise InputError(f"this line needs {indices.shape[0] + 1} numbers", line=self.line_at(self.position))
+            wide = self._store_interval(low, high, count, wide)
+            if self.on_same_line():
+                tags[count] = lines.names.setdefault(self.word(), len(lines.names) + 1)
+                if self.on_same_line():
+                    raise self.unexpected("the end of the line")
+            count += 1
+        lines.count, lines.wide = count, wide
+
+    def drn_states(self, body: Any, stop: intp) -> None:
+        """Fill a ``Body`` from the ``state``, ``action`` and ``target : p`` lines of DRN, up to choice ``stop``."""
+        choice_starts: intp[::1] = body.choice_starts
+        starts: intp[::1] = body.starts
+        actions: cython.int[::1] = body.actions
+        columns: cython.int[::1] = body.columns
+        low: double[::1] = body.low
+        high: double[::1] = body.high
+        state_rewards: double[:, :, ::1] = body.state_rewards
+        rewards: double[:, :, ::1] = body.rewards
+        names: dict[str, int] = body.names
+        size: intp = len(choice_starts) - 1
+        states: intp = 0
+        choices: intp = 0
+        entries: intp = 0
+        wide: bint = False
+        while (first := self._next()) != END:
+            if ord("0") <= first <= ord("9") and states and choices > choice_starts[states - 1]:
+                target = self._index()
+                if target >= size:
+                    raise InputError(f"there is no state {target}, of {size}", line=self.line_at(self.position))
+                if not self.accept(":"):
+                    raise self.unexpected("':'")
+                columns[entries] = target
+                wide = self._store_interval(low, high, entries, wide)
+                entries += 1
+            elif states and self._keyword(b"action"):
+                if choices == stop:
+                    break
+                name = self.word() if self.on_same_line() and self._next() != ord("[") else ""
+                starts[choices], actions[choices] = entries, names.setdefault(name, len(names))
+                if self._next() == ord("["):
+                    self._reward_list(rewards, choices)
+                choices += 1
+            elif states < size and self._keyword(b"state"):
+                if self._index() != states:
+                    raise InputError(f"expected state {states}: they go in order", line=self.line_at(self.position))
+                choice_starts[states] = choices
+                while self.on_same_line():
+                    if self._next() == ord("["):
+                        self._reward_list(state_rewards, states)
+                    else:
+                        body.labels.setdefault(self.word("a label"), []).append(states)
+                states += 1
+            else:
+                raise self.unexpected(f"a transition, an action, or one of the {size} states")
+        choice_starts[states], starts[choices] = choices, entries
+        body.counts, body.wide = (states, choices, entries), wide
+
+    @cython.cfunc
+    def _reward_list(self, rewards: double[:, :, ::1], owner: intp) -> bint:
+        self.position += 1
+        for structure in range(rewards.shape[0]):
+            self.interval()
+            rewards[structure, 0, owner], rewards[structure, 1, owner] = self.low, self.high
+            self.accept(",")
+        if not self.accept("]"):
+            raise self.unexpected(f"']', since @reward_models names {rewards.shape[0]}")
+        return True
+
+    @cython.cfunc
+    @cython.inline
+    def _store_interval(self, low: double[::1], high: double[::1], count: intp, wide: bint) -> bint:
+        """Leave ``high`` untouched, and so out of memory, until some interval is ``wide``."""
+        if self.interval() and not wide:
+            wide = True
+            for earlier in range(count):
+                high[earlier] = low[earlier]
+        low[count] = self.low
+        if wide:
+            high[count] = self.high
+        if count & 0xFFFF == 0xFFFF:
+            with cython.nogil:  # a long file must not keep the driver from its deadline
+                pass
+        return wide
+
+    @cython.cfunc
+    def _keyword(self, word: bytes) -> bint:
+        if self._word_end(self.position) != self.position + len(word):
+            return False
+        letters: p_const_uchar = word
+        for at in range(len(word)):
+            if self.data[self.position + at] != letters[at]:
+                return False
+        self.position += len(word)
+        return True
+
+    @cython.cfunc
+    def _index(self) -> cython.int:
+        value = self.whole_number("the number of a state or a choice")
+        if value >= 1 << 30:
+            raise InputError(f"the number {value} is too large", line=self.line_at(self.position))
+        return value
+
+    @cython.cfunc
+    def _fraction(self) -> double:
+        if not self.at_number():
+            raise self.unexpected("a number")
+        value = self._number()
+        if self.position + 1 < self.size and self.data[self.position] == ord("/") and self._is_digit(self.position + 1):
+            self.position += 1
+            divisor = self._number()
+            if divisor == 0:
+                raise InputError("this fraction divides by zero", line=self.line_at(self.position))
+            value /= divisor
+        return value
 
     @cython.cfunc
     def _row_number(self, states: list[dict[str, int]]) -> intp:
