@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from gmtool.arrays import Flags, Floats, Ints, row_sums, starts_of
 from gmtool.errors import InputError
-from gmtool.model.credal_sets_kernel import Adversary, tighten
+from gmtool.model.credal_sets_kernel import Adversary, gather, tighten
 
 Columns = NDArray[np.int32]  # narrow, because a sweep over many rows is bound by memory traffic
 TOLERANCE = 1e-5  # how far rounding in a file may take a sum from one
@@ -175,9 +175,13 @@ class CredalSets:
 
 def gathered(starts: Ints, rows: Ints) -> tuple[Ints, Ints]:
     """Return the starts of the ragged array made of ``rows``, and where each of its items comes from."""
-    lengths = starts[rows + 1] - starts[rows]
-    new_starts = starts_of(lengths)
-    return new_starts, np.arange(new_starts[-1]) + np.repeat(starts[rows] - new_starts[:-1], lengths)
+    starts, rows = np.ascontiguousarray(starts, np.intp), np.ascontiguousarray(rows, np.intp)
+    if rows.min(initial=0) < 0:
+        raise IndexError("a row's number is negative")
+    new_starts = starts_of(starts[1:][rows] - starts[rows])
+    items = np.empty(new_starts[-1], np.intp)
+    gather(starts, rows, new_starts, items)
+    return new_starts, items
 
 
 def _layout(starts: ArrayLike, columns: ArrayLike) -> tuple[Ints, Columns]:

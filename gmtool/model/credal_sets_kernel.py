@@ -17,7 +17,7 @@ class Adversary:
     """Picks from each row's set the distribution that makes a function least, or greatest.
 
     It remembers how it sorted each row, so a function much like the last one costs a single pass. Threads may not
-    share one.
+    share one. An entry's value is ``scale`` times the function at its column, plus its own ``bonus`` if there is one.
     """
 
     starts: intp[::1]
@@ -27,18 +27,24 @@ class Adversary:
     vertex_starts: intp[::1]
     vertex_values: double[::1]
     contamination: double
+    bonus: double[::1]
+    scale: double
+    function: double[::1]
+    plain: bint
     points: bint
     hulls: bint
     order: cython.int[::1]
     keys: double[::1]
     shares: double[::1]
 
-    def __init__(self, sets: Any) -> None:
+    def __init__(self, sets: Any, bonus: Any = None, scale: double = 1) -> None:
         self.starts, self.columns, self.floor, self.ceiling = sets.starts, sets.columns, sets.floor, sets.ceiling
         self.vertex_starts, self.vertex_values = sets.vertex_starts, sets.vertex_values
         self.contamination, self.points, self.hulls = sets.contamination, sets.ceiling is sets.floor, sets.has_vertices
+        self.bonus, self.scale = np.empty(0) if bonus is None else bonus, scale
+        self.plain = sets.is_precise and bonus is None
         self.order = np.empty(0 if self.points else len(sets.columns), np.int32)
-        longest = 0 if sets.is_precise else np.diff(sets.starts).max(initial=0)
+        longest = 0 if self.plain else np.diff(sets.starts).max(initial=0)
         self.keys, self.shares = np.empty(longest), np.empty(longest)
         if not self.points:
             row: intp
@@ -54,26 +60,69 @@ class Adversary:
         The function's own expectation goes to ``out``, and the distribution to ``chosen`` unless that is empty.
         """
         keep: bint = len(chosen) > 0
+        self.function = function
         with cython.nogil:
-            if self.points and not self.contamination:
-                for row in range(first, stop):
-                    total: double = 0
-                    for entry in range(self.starts[row], self.starts[row + 1]):
-                        total += self.floor[entry] * function[self.columns[entry]]
-                    out[row] = total
+            for row in range(first, stop):
+                out[row] = self._expectation(row, sign)
                 if keep:
-                    for entry in range(self.starts[first], self.starts[stop]):
-                        chosen[entry] = self.floor[entry]
-            else:
-                for row in range(first, stop):
                     start = self.starts[row]
-                    size = self.starts[row + 1] - start
-                    for place in range(size):
-                        self.keys[place] = sign * function[self.columns[start + place]]
-                    out[row] = sign * self._least(row, start, size)
-                    if keep:
-                        for place in range(size):
-                            chosen[start + place] = self.shares[place]
+                    for place in range(self.starts[row + 1] - start):
+                        chosen[start + place] = self.floor[start + place] if self.plain else self.shares[place]
+
+    def sweep(
+        self,
+        groups: intp[::1],
+        rewards: double[::1],
+        toll: double,
+        sign: double,
+        side: double,
+        function: double[::1],
+        out: double[::1],
+        picks: intp[::1],
+        backwards: bint,
+    ) -> tuple[float, float, float]:
+        """For each group of rows, maximise ``side`` times a row's reward and expectation, less a toll.
+
+        This is Bellman's operator, and the Gauss-Seidel form of it if ``out`` is the function itself. The best rows go
+        to ``picks``. Return the least change from the function, the greatest, and their sum over the groups.
+        """
+        count: intp = len(groups) - 1
+        least: double = np.inf
+        most: double = -least
+        total: double = 0
+        self.function = function
+        with cython.nogil:
+            for turn in range(count):
+                group: intp = count - 1 - turn if backwards else turn
+                pick = groups[group]
+                best: double = rewards[pick] + self._expectation(pick, sign)
+                for row in range(pick + 1, groups[group + 1]):
+                    worth: double = rewards[row] + self._expectation(row, sign)
+                    better: bint = side * worth > side * best
+                    pick, best = row if better else pick, worth if better else best
+                best -= toll
+                change: double = best - function[group]
+                least, most, total = min(least, change), max(most, change), total + change
+                out[group], picks[group] = best, pick
+        return least, most, total
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _expectation(self, row: intp, sign: double) -> double:
+        start, stop = self.starts[row], self.starts[row + 1]
+        if self.plain:
+            total: double = 0
+            for entry in range(start, stop):
+                total += self.floor[entry] * self.function[self.columns[entry]]
+            return self.scale * total
+        for entry in range(start, stop):
+            self.keys[entry - start] = sign * self.scale * self.function[self.columns[entry]]
+        if self.bonus.shape[0]:
+            for entry in range(start, stop):
+                self.keys[entry - start] += sign * self.bonus[entry]
+        return sign * self._least(row, start, stop - start)
 
     @cython.cfunc
     @cython.inline
@@ -112,7 +161,7 @@ class Adversary:
             return
         self._sort(start, size)
         for rank in range(size):
-            if rest <= _CRUMB:
+            if rest <= _CRUMB * size:
                 break
             place = self.order[start + rank]
             extra: double = min(rest, self.ceiling[start + place] - self.floor[start + place])
@@ -173,3 +222,12 @@ def tighten(starts: intp[::1], floor: double[::1], ceiling: double[::1], least: 
                     if forced > low + _CRUMB * most[row]:
                         low = min(forced, high)
                 floor[entry], ceiling[entry] = low, high
+
+
+def gather(starts: intp[::1], rows: intp[::1], new_starts: intp[::1], items: intp[::1]) -> None:
+    """List the places of the items of ``rows``, row after row."""
+    count: intp = len(rows)
+    with cython.nogil:
+        for place in range(count):
+            for item in range(new_starts[place], new_starts[place + 1]):
+                items[item] = item - new_starts[place] + starts[rows[place]]

@@ -1,0 +1,1 @@
+"""Sequential decisions: MDPs, imprecise MDPs and POMDPs. All by index."""
