@@ -75,7 +75,11 @@ class _Parser:
         while scanner.remaining():
             place = scanner.position
             word = scanner.word()
-            if word == "start" and scanner.remaining() and scanner.text.startswith((b"include", b"exclude"), scanner.position):
+            if (
+                word == "start"
+                and scanner.remaining()
+                and scanner.text.startswith((b"include", b"exclude"), scanner.position)
+            ):
                 scanner.word()
             if scanner.accept(":"):
                 scanner.position = place
@@ -186,12 +190,14 @@ class _Parser:
         transitions, table = self._rows("T"), self.tables["R"]
         emissions = self._rows("O") if "O" in self.tables else None
         state, action = np.divmod(owners(transitions.starts), len(actions))
-        steps = [action, state, transitions.columns]
+        steps = [action, state, transitions.columns.astype(np.intp)]
         if emissions is None or not table.depends_on(3):
             amounts = table.at(*steps, *[np.zeros_like(action)] * (emissions is not None))
         else:
             starts, seen = sightings(transitions, emissions, len(actions))
-            each = table.at(*(np.repeat(index, np.diff(starts)) for index in steps), emissions.columns[seen])
+            each = table.at(
+                *(np.repeat(index, np.diff(starts)) for index in steps), emissions.columns[seen].astype(np.intp)
+            )
             amounts = row_sums(each * emissions.floor[seen], starts)
         assert self.start is not None
         model = MDP(

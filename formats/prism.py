@@ -107,7 +107,9 @@ def _transitions(lines: Lines, counts: list[int]) -> MDP:
     actions, choice_actions = distinct_actions(choice_starts, lines.tags[firsts], ["", *lines.names])
     try:
         high = lines.high[: lines.count] if lines.wide else None
-        transitions = listed_sets(np.append(firsts, lines.count), targets.copy(), lines.low[: lines.count], high)
+        transitions = listed_sets(
+            np.append(firsts, lines.count), targets.astype(np.int32), lines.low[: lines.count], high
+        )
     except BadRow as error:
         place = choice_name(str(sources[firsts[error.row]]), actions[choice_actions[error.row]])
         raise lines.error(firsts[error.row], f"{place}: {error.cause}") from None

@@ -225,7 +225,9 @@ class Scanner:
             for axis in range(indices.shape[0]):
                 indices[axis, count] = self._index()
                 if not self.on_same_line():
-                    raise InputError(f"this line needs {indices.shape[0] + 1} numbers", line=self.line_at(self.position))
+                    raise InputError(
+                        f"this line needs {indices.shape[0] + 1} numbers", line=self.line_at(self.position)
+                    )
             wide = self._store_interval(low, high, count, wide)
             if self.on_same_line():
                 tags[count] = lines.names.setdefault(self.word(), len(lines.names) + 1)

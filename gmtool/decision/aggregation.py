@@ -12,7 +12,8 @@ def aggregated(model: MDP, names: Names, blocks: Ints) -> MDP:
     """Return the MDP whose intervals hold, for each block and action, the numbers of every state in the block.
 
     Each state's optimal value then lies between its block's values when nature is worst and when it is best.
-    Only labels that split no block are kept. Givan, Leach and Dean (2000), "Bounded-parameter Markov decision processes".
+    Only labels that split no block are kept.
+    Givan, Leach and Dean (2000), "Bounded-parameter Markov decision processes".
     """
     sets, sizes, actions = model.transitions, np.bincount(blocks, minlength=len(names)), len(model.actions)
     pairs, rows, shared = np.unique(
@@ -28,18 +29,24 @@ def aggregated(model: MDP, names: Names, blocks: Ints) -> MDP:
         rows[steps // len(names)] * len(names) + steps % len(names), return_inverse=True, return_counts=True
     )
     cell_rows, columns = np.divmod(cells, len(names))
-    lower, upper = _range(np.bincount(entries, sets.lower), np.bincount(entries, sets.upper), places, len(cells))
+    lower, upper = _range(_sums(entries, sets.lower), _sums(entries, sets.upper), places, len(cells))
     lower[counts < shared[cell_rows]] = 0  # some state of the block never goes there
-    transitions = CredalSets.from_intervals(starts_of(np.bincount(cell_rows)), columns, lower.clip(max=1), upper.clip(max=1))
+    transitions = CredalSets.from_intervals(
+        starts_of(np.bincount(cell_rows)), columns, lower.clip(max=1), upper.clip(max=1)
+    )
 
     rewards = {}
     for name, reward in model.rewards.items():
         low, high = _range(*reward.expected(sets)[:2], rows, len(pairs))
         rewards[name] = Reward(low, low if np.array_equal(low, high) else high)
     labels = {name: whole for name, states in model.labels.items() if (whole := covering(blocks, states)) is not None}
-    start = np.bincount(blocks, model.start, len(names))
+    start = _sums(blocks, model.start)
     choices = starts_of(np.bincount(row_blocks)), row_actions.astype(np.int32)
     return MDP(names, model.actions, *choices, transitions, start, rewards, labels, model.discount, model.minimize)
+
+
+def _sums(groups: Ints, values: Floats) -> Floats:
+    return np.bincount(groups, values).astype(np.float64)
 
 
 def covering(blocks: Ints, states: Ints) -> Ints | None:

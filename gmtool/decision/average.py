@@ -78,7 +78,10 @@ def _gains(game: Game, starts: Ints, effort: Effort, job: Job) -> Iterator[Solut
         picks = np.empty(len(game), np.intp)
         game.sweep(bias, image, picks)
         noise, change = max(game.noise(bias), game.noise(image)), image - bias
-        lower, upper = np.minimum.reduceat(change, starts[:-1]) - noise, np.maximum.reduceat(change, starts[:-1]) + noise
+        lower, upper = (
+            np.minimum.reduceat(change, starts[:-1]) - noise,
+            np.maximum.reduceat(change, starts[:-1]) + noise,
+        )
         gap = (upper - lower).max()
         stalled = 0 if gap < narrowest * (1 - 1e-9) else stalled + 1
         if not stalled:

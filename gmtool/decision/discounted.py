@@ -102,7 +102,7 @@ def _modified(game: Game, latest: Solution, certifier: _Certifier, job: Job) -> 
         else:
             values = _followed(game, latest.policy.stages[0], values, certifier)
         yield (latest := certifier.bounds(values, "mpi"))
-        gains[in_place] = latest.lower.sum() - before
+        gains[in_place] = float(latest.lower.sum() - before)
         in_place = (in_place or certifier.span > span / 2) and gains[True] > gains[False]
 
 

@@ -28,7 +28,7 @@ class Change(NamedTuple):
 class Game:
     """Bellman's operator is (Tv)(s) = agentₐ natureₚ [r(s,a) + Σ p(t)·(bonus(s,a,t) + γ·v(t))].
 
-    A vector of values has a place for each state, and then holds ``ends``: the fixed values of columns where play stops.
+    A vector of values has a place for each state, and then ``ends``: the values of the columns where play stops.
     """
 
     choice_starts: Ints
@@ -76,7 +76,9 @@ class Game:
     def sweep(self, values: Floats, out: Floats, picks: Ints, toll: float = 0, backwards: bool = False) -> Change:
         """Put Tv − toll in ``out``, which may be ``values``, and the best choices in ``picks``."""
         starts, sign = self.choice_starts, -self.nature
-        return Change(*self._adversary.sweep(starts, self.rewards, toll, sign, self.agent, values, out, picks, backwards))
+        return Change(
+            *self._adversary.sweep(starts, self.rewards, toll, sign, self.agent, values, out, picks, backwards)
+        )
 
     def worths(self, values: Floats, chosen: Floats = _NOTHING) -> Floats:
         """Return each choice's worth under nature's best reply, which goes to ``chosen`` if that is given."""
@@ -113,4 +115,6 @@ class Game:
     def negated(self) -> "Game":
         """Return the game whose values are the negatives of this one's."""
         bonus = None if self.bonus is None else -self.bonus
-        return replace(self, rewards=-self.rewards, bonus=bonus, agent=-self.agent, nature=-self.nature, ends=-self.ends)
+        return replace(
+            self, rewards=-self.rewards, bonus=bonus, agent=-self.agent, nature=-self.nature, ends=-self.ends
+        )

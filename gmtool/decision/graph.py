@@ -54,11 +54,11 @@ class Graph:
             self._adversary.respond(0, len(worths), marks, game.nature, worths, reply)
             np.copyto(chosen, reply, where=self.entries_of(untouched & (worths < 0)))
         if game.agent < 0:
-            picks = game.best_of(-1.0 * (untouched | unsafe))
+            picks = game.best_of(np.where(untouched | unsafe, -1.0, 0.0))
         return Attractor(inside, picks, chosen)
 
     def almost_sure(self, target: Flags) -> tuple[Flags, Ints]:
-        """Return where the seeker can reach the target with probability one, and choices that serve the agent's side."""
+        """Return where the seeker can reach the target with probability one, and the agent's best choices."""
         allowed, picks = np.ones(self.width, bool), self.game.choice_starts[:-1].copy()
         while True:
             self.job.advance()

@@ -24,7 +24,7 @@ def predecessors(starts: intp[::1], columns: cython.int[::1], live: uchar[::1], 
                 if live[entry]:
                     rows[heads[columns[entry] + 1]] = row
                     heads[columns[entry] + 1] += 1
-    return np.asarray(heads)[:-1], np.asarray(rows)
+    return np.asarray(heads)[: width + 1], np.asarray(rows)
 
 
 def attract(

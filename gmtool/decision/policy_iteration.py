@@ -50,7 +50,10 @@ def policy_iteration(
                 yield values, Strategies(picks, chosen)
             if fingerprint in seen:  # rounding has made a cycle
                 return
-            picks, chosen = np.where(agent_moves, best, picks), np.where(np.repeat(nature_moves, lengths), reply, chosen)
+            picks, chosen = (
+                np.where(agent_moves, best, picks),
+                np.where(np.repeat(nature_moves, lengths), reply, chosen),
+            )
             if moving:
                 break
         else:

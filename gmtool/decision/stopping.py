@@ -133,7 +133,8 @@ class _Search:
         first = self.strategies if guess is None else Strategies.greedy(game, guess)
         for start in (first, self.sure_to_stop) if toll > 0 else (first,):
             with suppress(Endless):
-                for self.values, self.strategies in policy_iteration(game, start, self.evaluator, abs(toll) / 4, toll):
+                for found in policy_iteration(game, start, self.evaluator, abs(toll) / 4, toll):
+                    self.values, self.strategies = found
                     yield self.values
                 return
 

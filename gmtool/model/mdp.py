@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, SupportsIndex
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,7 +34,7 @@ class Names:
             raise InputError(f"there are two {self.what}s named {quoted(first_repeat(self.given))}")
 
     @classmethod
-    def of(cls, what: str, names: "int | list[str] | tuple[str, ...]") -> "Names":
+    def of(cls, what: str, names: int | list[str]) -> "Names":
         return cls(what, names) if isinstance(names, int) else cls(what, len(names), tuple(names))
 
     @cached_property
@@ -48,7 +48,7 @@ class Names:
     def __len__(self) -> int:
         return self.count
 
-    def __getitem__(self, number: int) -> str:
+    def __getitem__(self, number: SupportsIndex) -> str:
         return self.given[number] if self.given else str(number)
 
     def find(self, name: str) -> int | None:

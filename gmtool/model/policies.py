@@ -2,10 +2,13 @@
 
 from bisect import bisect_right
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from gmtool.arrays import Floats, Ints
+from gmtool.errors import UsageError
+from gmtool.model.mdp import MDP, POMDP
 
 NOWHERE = -1  # in place of a successor: the observation cannot happen, or no step is left
 
@@ -57,3 +60,20 @@ def renumbered(successors: Ints, kept: Ints) -> Ints:
     numbers = np.full(len(successors) + 1, NOWHERE)
     numbers[kept] = np.arange(len(kept))
     return numbers[successors[kept]]
+
+
+def described(policy: Policy | Plans, model: MDP | POMDP) -> Any:
+    """Return the policy in names, as its JSON holds it."""
+    if isinstance(policy, Policy):
+        assert isinstance(model, MDP)
+        stages = [dict(zip(model.states.all, model.action_names(stage), strict=True)) for stage in policy.stages]
+        staged = [{"from_step": step, "actions": own} for step, own in zip(policy.first_steps, stages, strict=True)]
+        return staged if len(stages) > 1 else stages[0]
+    assert isinstance(model, POMDP)
+    if policy.successors is None:
+        raise UsageError("alpha vectors are saved as .alpha")
+    names = model.observations.all
+    edges = [
+        {names[seen]: node for seen, node in enumerate(row) if node != NOWHERE} for row in policy.successors.tolist()
+    ]
+    return {"start": policy.start, "actions": model.hidden.action_names(policy.actions), "next": edges}

@@ -1,0 +1,1 @@
+"""Partially observed MDPs, in which the agent acts on a belief."""
