@@ -37,9 +37,11 @@ def infer_arguments(corpus: Path, case: dict[str, str]) -> list[object]:
 
 
 def error(corpus: Path, case: dict[str, str], answer: dict[str, Any]) -> float:
-    """The competition's measure: the error in log10 Z, or the mean Hellinger distance of the unobserved variables."""
+    """The competition's measure: the error in log10, or the mean Hellinger distance of the unobserved variables."""
     if case["task"] == "PR":
         return abs(answer["log10_z"] - float(case["reference"]))
+    if case["task"] != "MAR":
+        return float(case["reference"]) - answer["log10_value"]
     numbers = iter(gzip.decompress((corpus / "uai" / case["reference"]).read_bytes()).split()[1:])
     truth = {str(v): [float(next(numbers)) for _ in range(int(next(numbers)))] for v in range(int(next(numbers)))}
     roots = (

@@ -163,7 +163,11 @@ def low_rank(problem: Problem, job: Job) -> Iterator[Solution]:
     highest = max(math.sqrt(entries / int(factors.sizes.max()) ** 3), 2)
     job.begin("compressing")
     job.keep_blas_serial()
-    sweeps, rank, previous = [Sweep(factors), Sweep(factors, backwards=True)], min(_FIRST_RANK, int(highest)), []
+    sweeps, rank, previous = (
+        [Sweep(factors), Sweep(factors, backwards=True)],
+        min(_FIRST_RANK, int(highest)),
+        list[float](),
+    )
     while rank <= highest:
         if any(map(math.isnan, both := [sweep.log_z(rank, job) for sweep in sweeps])):
             job.excuse = "the estimate of Z came out negative: the couplings are too strong for the method low-rank"

@@ -42,6 +42,13 @@ METHODS = {
     "samplesearch": Method("sampling.sample_search:sample_search", _SUMS, "SampleSearch, with exact weights"),
     "samplesearch-traces": Method("sampling.sample_search:sample_search_by_traces", _SUMS, "with cheap weights"),
     "gibbs": Method("sampling.gibbs:gibbs", (Task.MAR,), "blocked Gibbs sampling, with several chains"),
+    "dual": Method("optimising.portfolio:by_cost_shifting", (Task.MPE,), "cost shifting (dual decomposition)"),
+    "mini-buckets": Method("optimising.portfolio:by_mini_buckets", (Task.MPE,), "bounds, with moment matching"),
+    "aobb": Method("optimising.portfolio:by_branching", (Task.MPE,), "depth-first AND/OR branch and bound"),
+    "lns": Method("optimising.portfolio:by_neighbourhoods", (Task.MPE,), "large-neighbourhood search"),
+    "anneal": Method("optimising.portfolio:by_annealing", (Task.MPE,), "local search with annealing"),
+    "cuts": Method("optimising.portfolio:by_cuts", (Task.MPE,), "graph cuts, for attractive binary and Potts models"),
+    "climb": Method("optimising.marginal_map:climb", (Task.MMAP, Task.MPE), "local search on the summed value"),
 }
 
 

@@ -46,9 +46,15 @@ def simplify(factors: Factors, observed: Mapping[int, int], needed: Flags | None
         is_observed[variables] = True
         alive = ~np.repeat(is_observed, factors.sizes)
         alive[starts[variables] + np.fromiter(observed.values(), np.intp)] = True
+    return restricted(factors, alive, None if needed is None else needed | is_observed)
+
+
+def restricted(factors: Factors, allowed: Flags, needed: Flags | None = None) -> Simplified:
+    """Simplify, given a flag for each state of each variable. A variable that has lost states must be ``needed``."""
+    starts, alive = factors.state_starts, allowed.copy()
     pruner = Pruner(factors, alive)
     if needed is not None:
-        pruner.drop_barren((needed | is_observed).view(np.uint8))
+        pruner.drop_barren(needed.view(np.uint8))
     if not pruner.propagate():
         raise ImpossibleEvidence
     shrunk = pruner.shrunk(row_sums(alive.astype(np.intp), starts))

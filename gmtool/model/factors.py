@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gmtool.arrays import Floats, Ints, owners, rows_of, starts_of
+from gmtool.arrays import Floats, Ints, log, owners, rows_of, starts_of
 from gmtool.errors import InputError
 
 Scope = tuple[int, ...]
@@ -78,6 +78,23 @@ class Factors:
         """For each variable, the places in ``members`` that hold it: a ragged array's starts, then its items."""
         counts = np.bincount(self.members, minlength=len(self.sizes))
         return starts_of(counts), np.argsort(self.members, kind="stable")
+
+    @cached_property
+    def strides(self) -> Ints:
+        """For each place in ``members``, how far apart that variable's states are in its table."""
+        strides, arity = np.ones(len(self.members), np.intp), np.diff(self.scope_starts)
+        for back in range(2, arity.max(initial=0) + 1):
+            places = self.scope_starts[1:][arity >= back] - back
+            strides[places] = strides[places + 1] * self.sizes[self.members[places + 1]]
+        return strides
+
+    def entries_at(self, assignment: Ints) -> Ints:
+        """Return the place in ``values`` of each table's entry for an assignment of every variable."""
+        offsets = np.append(0, np.cumsum(assignment[self.members] * self.strides))[self.scope_starts]
+        return self.table_starts[:-1] + np.diff(offsets)
+
+    def log_value(self, assignment: Ints) -> float:
+        return float(log(self.values[self.entries_at(assignment)]).sum())
 
     def extended(self, extra: Iterable[tuple[Sequence[int], Floats]]) -> "Factors":
         """Return the product of these factors and some more."""

@@ -7,7 +7,7 @@ import numpy as np
 from cython import Py_ssize_t as intp, bint, double, uchar
 from cython.cimports.libc.math import log2
 
-from gmtool.arrays import Ints
+from gmtool.arrays import Flags, Ints
 from gmtool.inference.planning.hypergraph import Hypergraph
 
 
@@ -95,6 +95,26 @@ class EliminationGraph:
         The score is bias + (1 - size_share)·log2(1 + fill) + size_share·log2(table), but a variable that needs no
         fill goes first. From the first variable with over ``widest`` neighbours on, no more fill is added.
         """
+        return self._eliminate(free, bias, size_share, widest, np.inf, np.empty(0))
+
+    def eliminate_below(self, free: intp[::1], cap: double) -> Ints:
+        """Return those ``free`` variables that can go, smallest table first, with tables of at most 2^cap entries."""
+        return self._eliminate(free, np.zeros(self.count), 0.9, self.count, cap, np.empty(0))
+
+    def cutset(self, free: intp[::1], bias: double[::1], readiness: double[::1], cap: double) -> Flags:
+        """Flag variables to fix, so that the others can go with tables of at most 2^cap entries.
+
+        Whenever the next table is too large, the neighbour with most neighbours, times its ``readiness``, is fixed.
+        """
+        fixed = np.zeros(self.count, np.bool_)
+        fixed[free] = True
+        fixed[self._eliminate(free, bias, 0.3, self.count, cap, readiness)] = False
+        return fixed
+
+    @cython.cfunc
+    def _eliminate(
+        self, free: intp[::1], bias: double[::1], size_share: double, widest: intp, cap: double, readiness: double[::1]
+    ) -> Ints:
         order: intp[::1] = np.empty(free.shape[0], np.intp)
         neighbours: intp[::1] = np.empty(self.count, np.intp)
         self.slot[:] = -1
@@ -103,24 +123,29 @@ class EliminationGraph:
             self.heap_size += 1
             self._rescore(free[index], bias, size_share)
         done: intp = 0
-        while done < free.shape[0]:
+        while self.heap_size:
             with cython.nogil:
-                while done < free.shape[0] and self._has_room_for(min(self.degree[self.heap[0]], widest)):
-                    order[done] = self._pop()
-                    self._remove(order[done], neighbours, widest)
-                    done += 1
+                while self.heap_size:
+                    variable = self.heap[0]
+                    if self.around[variable] + self.weight[variable] > cap and self.degree[variable]:
+                        self._give_way(variable, neighbours, readiness)
+                    elif self._has_room_for(min(self.degree[variable], widest)):
+                        order[done], done = variable, done + 1
+                        self._remove(variable, neighbours, widest)
+                    else:
+                        break
                     for index in range(self.touched_count):
                         self._rescore(self.touched[index], bias, size_share)
                         self.is_touched[self.touched[index]] = False
                     self.touched_count = 0
-            if done < free.shape[0]:
+            if self.heap_size:
                 self._make_room(2 * self.target.shape[0])
-        return np.asarray(order)
+        return np.asarray(order)[:done]
 
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def _remove(self, variable: intp, neighbours: intp[::1], widest: intp) -> cython.void:
+    def _list_neighbours(self, variable: intp, neighbours: intp[::1]) -> intp:
         count: intp = 0
         link = self.first[variable]
         while link >= 0:
@@ -128,19 +153,54 @@ class EliminationGraph:
                 neighbours[count] = self.target[link]
                 count += 1
             link = self.following[link]
+        return count
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _remove(self, variable: intp, neighbours: intp[::1], widest: intp) -> cython.void:
+        count = self._list_neighbours(variable, neighbours)
         self.width = max(self.width, count)
         self.log2_largest = max(self.log2_largest, self.around[variable] + self.weight[variable])
         if self.width <= widest:
             self._join_all(neighbours, 0, count)
-        self.gone[variable] = True
         for index in range(count):
-            other = neighbours[index]
-            self.around[other] -= self.weight[variable]
-            self.degree[other] -= 1
-            self.fill[other] -= self.weight[variable] * (
-                self.around[other] - self.around[variable] + self.weight[other]
-            )
-            self._touch(other)
+            self._part(variable, neighbours[index], self.around[variable] - self.weight[neighbours[index]])
+        self.gone[variable] = True
+        self._unqueue(variable)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _give_way(self, variable: intp, neighbours: intp[::1], readiness: double[::1]) -> cython.void:
+        """Leave a variable whose table is too large in the graph or, given a ``readiness``, fix one around it."""
+        if not readiness.shape[0]:
+            self._unqueue(variable)
+            return
+        fixed = variable
+        for index in range(self._list_neighbours(variable, neighbours)):
+            if self.around[neighbours[index]] * readiness[neighbours[index]] > self.around[fixed] * readiness[fixed]:
+                fixed = neighbours[index]
+        count = self._list_neighbours(fixed, neighbours)
+        for index in range(count):
+            shared: double = 0.0
+            for other in range(count):
+                if other != index and self.edge_set[self._bucket(neighbours[index], neighbours[other])]:
+                    shared += self.weight[neighbours[other]]
+            self._part(fixed, neighbours[index], shared)
+        self.gone[fixed] = True
+        self._unqueue(fixed)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.inline
+    @cython.exceptval(check=False)
+    def _part(self, variable: intp, other: intp, shared: double) -> cython.void:
+        """Take a variable from a neighbour, given the weight of the neighbours that they share."""
+        self.around[other] -= self.weight[variable]
+        self.degree[other] -= 1
+        self.fill[other] -= self.weight[variable] * (self.around[other] - shared)
+        self._touch(other)
 
     @cython.cfunc
     @cython.nogil
@@ -249,12 +309,11 @@ class EliminationGraph:
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def _pop(self) -> intp:
-        least = self.heap[0]
+    def _unqueue(self, variable: intp) -> cython.void:
         self.heap_size -= 1
-        self._settle(self.heap[self.heap_size], 0)
-        self.slot[least] = -1
-        return least
+        if self.heap[self.heap_size] != variable:
+            self._settle(self.heap[self.heap_size], self.slot[variable])
+        self.slot[variable] = -1
 
     @cython.cfunc
     @cython.nogil

@@ -6,7 +6,7 @@ from functools import reduce
 
 import numpy as np
 
-from gmtool.arrays import Floats, normalised_rows
+from gmtool.arrays import Flags, Floats, normalised_rows
 from gmtool.errors import ImpossibleEvidence
 from gmtool.inference.contraction.algebras import SumProduct
 from gmtool.inference.contraction.table import Table, linear_tables
@@ -17,6 +17,7 @@ from gmtool.stream.job import Job
 BYTES_PER_ENTRY = 44
 _NEGATIVE_WEIGHT = -0.5
 _FIRST_STEP = {False: 1.0, True: 0.2}  # for an upper bound and for a lower one
+_MAXIMISING = 0.01
 _BACK_OFF = 0.3
 
 
@@ -30,7 +31,10 @@ class WeightedMiniBuckets:
     using Hölder's inequality".
     """
 
-    def __init__(self, factors: Factors, structure: MiniBuckets, job: Job, *, lower: bool = False) -> None:
+    def __init__(
+        self, factors: Factors, structure: MiniBuckets, job: Job, *, lower: bool = False, maximised: Flags | None = None
+    ) -> None:
+        """A ``maximised`` variable's weights sum to nearly zero, where the power sum tends to the maximum."""
         self.factors, self.structure, self.lower = factors, structure, lower
         self.algebra = SumProduct(factors.sizes, job)
         tables = linear_tables(factors)
@@ -39,7 +43,11 @@ class WeightedMiniBuckets:
         unit = self.algebra.unit
         self.messages, self.shifts, self.outside = ([unit] * len(self.own) for _ in range(3))
         self.step, self.marginals = _FIRST_STEP[lower], np.empty(0)
-        self.weights = [weight for own in structure.of_variable.values() for weight in self._weights(len(own))]
+        self.weights = [
+            weight * (_MAXIMISING if maximised is not None and maximised[variable] else 1)
+            for variable, own in structure.of_variable.items()
+            for weight in self._weights(len(own))
+        ]
         self.bound = self._forward()  # on log Z
         self._is_informed = False  # whether ``outside`` and ``marginals`` belong to these messages
 

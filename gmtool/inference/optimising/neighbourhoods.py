@@ -1,0 +1,70 @@
+"""Large-neighbourhood search: the best assignment among a low-width part of all of them, found exactly."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from gmtool.arrays import Flags, Ints
+from gmtool.errors import NoAnswer
+from gmtool.inference.maxima import best_explanations
+from gmtool.inference.optimising.standing import Standing
+from gmtool.inference.planning.hypergraph import Hypergraph
+from gmtool.inference.planning.order_kernel import EliminationGraph
+from gmtool.inference.simplify import Simplified, restricted
+from gmtool.model.factors import Factors
+from gmtool.stream.job import Job
+
+_FIRST_WIDTH, _LAST_WIDTH = 8.0, 18.0  # log2 of a table's entries
+_FUSION_WIDTH = 12.0
+
+
+def fixing(factors: Factors, assignment: Ints, fixed: Flags) -> Flags:
+    """Return the states that are left when some variables keep their assigned ones."""
+    alive = ~np.repeat(fixed, factors.sizes)
+    alive[factors.state_starts[:-1] + assignment] = True
+    return alive
+
+
+def best_nearby(
+    factors: Factors, start: Ints, alive: Flags, width: float, random: np.random.Generator, job: Job
+) -> Ints:
+    """Return the best assignment among the ``alive`` states, once a random cutset is fixed to make that narrow.
+
+    ``start`` must be among them, with weight above zero. Hamze and de Freitas (2004), "From fields to trees".
+    """
+    part = restricted(factors, alive) if not alive.all() else Simplified(factors, alive, factors.state_starts)
+    graph, count = EliminationGraph(Hypergraph.of(part.factors)), len(factors.sizes)
+    bias = random.random(count) * random.choice([0.3, 1.0, 3.0])
+    if random.random() < 0.5:
+        bias += random.choice([0.2, 1.0]) * graph.distances(random.integers(count))
+    fixed = graph.cutset(np.flatnonzero(part.factors.sizes > 1), bias, random.uniform(0.7, 1.3, count), width)
+    if fixed.any():
+        part = restricted(factors, alive & fixing(factors, start, fixed))
+    try:
+        return part.original_states(best_explanations(part.factors, 1, job, patience=5.0)[0].assignment)
+    except NoAnswer:
+        return start
+
+
+def fused(factors: Factors, one: Ints, other: Ints, random: np.random.Generator, job: Job) -> Ints:
+    """Return the best assignment in which each variable has its state in ``one`` or in ``other`` (a fusion move)."""
+    alive = np.zeros(factors.state_starts[-1], np.bool_)
+    alive[factors.state_starts[:-1] + one] = alive[factors.state_starts[:-1] + other] = True
+    return best_nearby(factors, one, alive, _FUSION_WIDTH, random, job)
+
+
+def search_neighbourhoods(standing: Standing, random: np.random.Generator, job: Job) -> Iterator[bool]:
+    """Widen the neighbourhoods for as long as they bring nothing."""
+    width = _FIRST_WIDTH
+    while True:
+        view = standing.view
+        factors, start = view.factors, standing.best_in(view)
+        if factors.log_value(start) > -math.inf:
+            alive = np.ones(factors.state_starts[-1], np.bool_)
+            if factors.sizes.max() > 4 and random.random() < 0.5:  # more variables, with a few states each
+                alive = random.random(len(alive)) < 2 / np.repeat(factors.sizes, factors.sizes)
+                alive[factors.state_starts[:-1] + start] = True
+            if not standing.offer(view, best_nearby(factors, start, alive, width, random, job)):
+                width = width + 0.5 if width < _LAST_WIDTH else _FIRST_WIDTH + 2
+        yield False
