@@ -67,7 +67,7 @@ def test_gzip_parquet_and_other_encodings_give_the_same_model(file, tmp_path):
         ("1,0,1\n0,0,1\n1,1,0\n", ["V0", "V1", "V2"], 3),
         ("0,1,2\n0,0,1\n1,1,0\n", ["0", "1", "2"], 2),
         ("place,2019,2020\na,1,2\nb,2,3\n", ["place", "2019", "2020"], 2),
-        (",a\n0,x\n1,y\n", ["V0", "a"], 2),
+        (",a\n0,x\n1,y\n2,x\n", ["V0", "a"], 3),
         ("only\nx\ny\n", ["only"], 2),
     ],
 )
