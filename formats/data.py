@@ -1,6 +1,8 @@
 """Rows of data, from delimited text or Parquet. Cells are read as text, so ``None`` and ``TRUE`` stay as they are."""
 
 import codecs
+import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import islice
@@ -10,7 +12,7 @@ import pyarrow as pa
 
 from gmtool import limits
 from gmtool.arrays import Flags
-from gmtool.errors import InputError, UsageError, blaming, quoted
+from gmtool.errors import InputError, UsageError, blaming, quoted, warn
 from gmtool.model.data import code_type
 from gmtool.model.sheet import Column, LineFinder, Sheet
 from gmtool.model.variables import first_repeat
@@ -21,8 +23,9 @@ from .source import PathLike, Source, label_of, load
 
 MOST_COLUMNS = 100_000
 _HEAD_BYTES = 1 << 20
-_BLOCK_BYTES = 1 << 22  # no row may be longer
+_BLOCK_BYTES = 1 << 19  # fits the cache, since each column is a pass over the block; no row may be longer
 _TEXT = pa.dictionary(pa.int32(), pa.string())
+_TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
 _FOREIGN = {b"PK\x03\x04": "a workbook or a zip archive", b"\xd0\xcf\x11\xe0": "an old Excel workbook"}
 
 
@@ -46,7 +49,7 @@ def read_data(
             sheet = _parquet(source.data, threads != 1)
         else:
             sheet = _delimited(source, header, separator, threads != 1)
-        if not sheet.columns or not len(sheet):
+        if not sheet.columns or not len(sheet) or not len(sheet := _without_total(sheet)):
             raise InputError("the file has no rows of data")
         return sheet
 
@@ -68,7 +71,9 @@ def _delimited(source: Source, header: bool | None, separator: str | None, use_t
     try:
         table = csv.read_csv(
             pa.BufferReader(pa.py_buffer(data)[start:]),
-            csv.ReadOptions(use_threads=use_threads, block_size=_BLOCK_BYTES, column_names=keys),
+            csv.ReadOptions(
+                use_threads=use_threads, block_size=max(_BLOCK_BYTES, 400 * layout.width), column_names=keys
+            ),
             csv.ParseOptions(
                 delimiter=layout.separator,
                 newlines_in_values=has_quotes,
@@ -110,13 +115,25 @@ def _columns(names: Sequence[str], arrays: Sequence[pa.ChunkedArray]) -> list[Co
     columns = []
     for name, chunks in zip(names, arrays, strict=True):
         places: dict[str, int] = {}
-        pieces = [np.empty(0, np.int8)]
-        for chunk in chunks.chunks:
-            own = [places.setdefault(from_cell(text.strip()), len(places)) for text in chunk.dictionary.to_pylist()]
-            indices = np.asarray(np.from_dlpack(chunk.indices), np.int32)
-            pieces.append(np.array(own, code_type(len(places))).take(indices))
-        columns.append(Column(" ".join(from_cell(name).splitlines()), list(places), np.concatenate(pieces)))
+        whole = chunks.combine_chunks()
+        own = [places.setdefault(_plain(text), len(places)) for text in whole.dictionary.to_pylist()]
+        codes = np.array(own, code_type(len(places))).take(np.asarray(np.from_dlpack(whole.indices), np.int32))
+        columns.append(Column(" ".join(_plain(name).splitlines()), list(places), codes))
     return columns
+
+
+def _plain(cell: str) -> str:
+    return unicodedata.normalize("NFC", from_cell(cell.strip()))
+
+
+def _without_total(sheet: Sheet) -> Sheet:
+    """Leave out a last row that starts with a word such as Total, if no other row has that word there."""
+    last = [(column, column.texts[column.codes[-1]]) for column in sheet.columns]
+    column, word = next((pair for pair in last if pair[1]), last[0])
+    if len(last) == 1 or not _TOTAL.fullmatch(word) or column.first_row(word) < len(sheet) - 1:
+        return sheet
+    warn(f"the last row starts with {quoted(word)}, and is left out as a sum of the others")
+    return sheet.rows(np.arange(len(sheet)) < len(sheet) - 1)
 
 
 def _tidied(columns: list[Column], has_header: bool, separator: str | None, line_of: LineFinder) -> Sheet:

@@ -41,6 +41,8 @@ def learn(data: Rows, **options: Any) -> Learned:
     for option, result in asked.items():
         if getattr(request, option) is not None and result is None:
             warn(f"a limit was reached before --{option} was done")
+    if answer.resamples and answer.resamples != request.bootstrap:
+        warn(f"a limit was reached after {answer.resamples:,} resamples")
     return answer
 
 
@@ -65,7 +67,8 @@ def _findings(rows: Rows, request: Request, job: Job) -> Iterator[Findings]:
         yield (findings := findings._replace(cross_validation={"folds": request.folds} | assessment.summary(classes)))
     if request.bootstrap:
         hasty = replace(learner, effort=_RESAMPLE_EFFORT * learner.effort)
-        yield findings._replace(strengths=hasty.strengths(study.data, request.bootstrap, job, _USABLE_TIME))
+        for bootstrap in hasty.resampled(study.data, request.bootstrap, job):
+            yield findings._replace(bootstrap=bootstrap)
 
 
 def _credal(request: Request, data: Data, learnt: Learnt) -> CredalNetwork | None:

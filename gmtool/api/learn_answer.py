@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 from gmtool.api.learn_study import Study
 from gmtool.graph.equivalence import differences, equivalence_class
 from gmtool.learning.assessment import plain
-from gmtool.learning.learner import Learnt, free_parameters, graph_of
+from gmtool.learning.learner import Bootstrap, Learnt, free_parameters, graph_of
 from gmtool.model.credal_network import CredalNetwork
 from gmtool.model.factors import Factors
 from gmtool.model.graph import Graph, Pair
@@ -44,6 +44,7 @@ class Learned(Answer):
     converged: bool
     holdout: dict[str, Any] | None
     cross_validation: dict[str, Any] | None
+    resamples: int | None
     strengths: list[dict[str, Any]] | None
     distance: int | None
     differences: list[dict[str, Any]] | None
@@ -57,7 +58,7 @@ class Findings(NamedTuple):
     credal: CredalNetwork | None = None
     holdout: dict[str, Any] | None = None
     cross_validation: dict[str, Any] | None = None
-    strengths: dict[Pair, tuple[float, float]] | None = None
+    bootstrap: Bootstrap | None = None
 
 
 def named_answer(label: str | None, findings: Findings, budget: Budget) -> Learned:
@@ -94,7 +95,8 @@ def named_answer(label: str | None, findings: Findings, budget: Budget) -> Learn
         converged=credal is not None or fit.is_converged,
         holdout=findings.holdout,
         cross_validation=findings.cross_validation,
-        strengths=None if findings.strengths is None else _strengths(findings.strengths, graph),
+        resamples=findings.bootstrap.resamples if findings.bootstrap else None,
+        strengths=_strengths(findings.bootstrap, graph) if findings.bootstrap else None,
         distance=None if differing is None else len(differing),
         differences=None
         if differing is None
@@ -107,14 +109,19 @@ def _named(edges: Sequence[Pair], names: list[str]) -> list[Edge]:
     return sorted((names[a], names[b]) for a, b in edges)
 
 
-def _strengths(strengths: dict[Pair, tuple[float, float]], graph: Graph) -> list[dict[str, Any]]:
+def _strengths(bootstrap: Bootstrap, graph: Graph) -> list[dict[str, Any]]:
     """List the edges of the graph and of any resample. Each points as it does in the graph, or as it mostly did."""
-    own, entries = {*graph.arcs, *graph.links}, []
-    for (a, b), (strength, forwards) in ({(min(edge), max(edge)): (0.0, 0.5) for edge in own} | strengths).items():
-        if (b, a) in own or ((a, b) not in own and forwards < 0.5):
-            a, b, forwards = b, a, 1 - forwards
-        edge = graph.names[a], graph.names[b]
-        entries.append({"edge": edge, "strength": strength, "direction": forwards, "learned": (a, b) in own})
+    own, halves = {*graph.arcs, *graph.links}, bootstrap.halves
+    others = {(a, b) for a, b in halves if (b, a) not in own and (halves[a, b], b) > (halves[b, a], a)}
+    entries: list[dict[str, Any]] = [
+        {
+            "edge": (graph.names[a], graph.names[b]),
+            "strength": bootstrap.strength(a, b),
+            "direction": bootstrap.direction(a, b),
+            "learned": (a, b) in own,
+        }
+        for a, b in own | others
+    ]
     return sorted(entries, key=lambda entry: (-entry["strength"], entry["edge"]))
 
 

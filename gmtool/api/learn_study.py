@@ -16,9 +16,10 @@ from gmtool.api.learn_request import Arcs, GivenGraph, PerColumn, Request
 from gmtool.api.loading import label_of, loaded
 from gmtool.api.rows import Rows, each_of, names_in
 from gmtool.arrays import Floats
-from gmtool.errors import InputError, UsageError, blaming, quoted, suggestion, warn
+from gmtool.errors import InputError, UsageError, blaming, listed, quoted, suggestion, warn
 from gmtool.graph.equivalence import PartialDag
 from gmtool.learning import limits
+from gmtool.learning.coding import folded
 from gmtool.learning.columns import Reading, Recipe, reading_of
 from gmtool.learning.learner import Learner
 from gmtool.learning.numbers import number_in
@@ -81,8 +82,7 @@ class Study:
         for column in sheet.columns:
             if column.name in chosen:
                 readings.append(reading_of(column, self.cells, self.recipe))
-                if readings[-1].reason:
-                    warn(f"the column {quoted(column.name)} is left out, since {readings[-1].reason}")
+                _warn_of_doubts(readings[-1], is_declared=column.name in self.recipe.states)
         if not any(reading.states for reading in readings):
             raise InputError("no column is left to learn from")
         if readings[-1].name == known[-1] == "weight" and readings[-1].name not in self.recipe.kept:
@@ -179,6 +179,16 @@ class Study:
                 raise UsageError(f"expected an arc such as 'A -> B', found {quoted(str(one))}")
             arcs += self._numbered(graph, [*graph.arcs, *graph.links, *(link[::-1] for link in graph.links)])
         return arcs
+
+
+def _warn_of_doubts(reading: Reading, is_declared: bool) -> None:
+    name, keys = quoted(reading.name), list(map(folded, reading.states))
+    if reading.reason:
+        warn(f"the column {name} is left out, since {reading.reason}")
+    elif len(set(keys)) < len(keys) and not is_declared:
+        twice = first_repeat(keys)
+        alike = (state for state, key in zip(reading.states, keys, strict=True) if key == twice)
+        warn(f"{name} has states that differ only in their spelling, and are kept apart: {listed(alike)}")
 
 
 def graph_or_network(given: GivenGraph) -> Graph | Network:

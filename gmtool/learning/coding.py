@@ -1,6 +1,7 @@
 """From cells to states: reading a sheet's rows in terms of given variables."""
 
 import math
+import unicodedata
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -96,7 +97,7 @@ class Cells:
         return Data(variables, codes, self.weights), sorted(unseen)
 
     def _states(self, column: Column, variable: Variable) -> Ints:
-        """Match each text to a state: by its name, else as a number, else in another letter case."""
+        """Match each text to a state: by its name, else as a number, else as another spelling."""
         exact = dict.fromkeys(("", *self.markers), MISSING) | {name: at for at, name in enumerate(variable.states)}
         states = np.array([exact.get(text, _UNSEEN) for text in column.texts], np.intp)
         if not (is_open := states == _UNSEEN).any():
@@ -106,10 +107,15 @@ class Cells:
             return np.where(is_open & (bins >= 0), bins, states)
         named = numbers_in(variable.states, ".")
         values = self.numbers(column) if np.isfinite(named).any() else np.full(len(states), np.nan)
-        by_value, by_letters = _sole(named.tolist()), _sole([state.casefold() for state in variable.states])
+        by_value, by_letters = _sole(named.tolist()), _sole([folded(state) for state in variable.states])
         for place in np.flatnonzero(is_open).tolist():
-            states[place] = by_value.get(values[place], by_letters.get(column.texts[place].casefold(), _UNSEEN))
+            states[place] = by_value.get(values[place], by_letters.get(folded(column.texts[place]), _UNSEEN))
         return states
+
+
+def folded(text: str) -> str:
+    """Return a text without the differences that a hand or a spreadsheet brings in: case, width and a final stop."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).removesuffix(".")
 
 
 def _sole(keys: Sequence[object]) -> dict[object, int]:

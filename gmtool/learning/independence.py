@@ -7,6 +7,7 @@ import numpy as np
 
 from gmtool.arrays import Floats, Ints, starts_of
 from gmtool.learning import limits
+from gmtool.learning.independence_kernel import statistics
 from gmtool.learning.tally_kernel import Tally
 from gmtool.model.data import Data
 from gmtool.model.factors import Scope
@@ -22,7 +23,7 @@ class Outcome(NamedTuple):
     def p_values(self) -> Floats:
         from scipy.special import chdtrc
 
-        return np.where(self.freedom > 0, chdtrc(self.freedom.clip(1), self.statistics), 1.0)
+        return np.where(self.freedom > 0, chdtrc(np.maximum(self.freedom, 1), self.statistics), 1.0)
 
 
 class Tester:
@@ -31,6 +32,7 @@ class Tester:
     def __init__(self, data: Data, test: str = "g2") -> None:
         padded = data.with_gaps_as_states()
         self.sizes, self.padded_sizes, self.test = data.sizes, padded.sizes, test
+        self.has_gaps = bool(data.has_gaps.any())
         self.tally, self.state_starts = Tally(padded), starts_of(padded.sizes)
 
     def can_count(self, variable: int, given: Scope) -> bool:
@@ -39,21 +41,9 @@ class Tester:
     def against(self, variable: int, others: Ints, given: Scope = ()) -> Outcome:
         """Test one variable against each of the others, in one pass over the rows."""
         contexts, table = self.tally.crossed((*given, variable))
-        is_whole = np.ones(len(contexts), np.bool_)
-        for member in reversed(given):
-            contexts, states = np.divmod(contexts, self.padded_sizes[member])
-            is_whole &= states < self.sizes[member]
-        sizes = self.sizes[others]
-        starts = starts_of(sizes)[:-1]
-        items = np.arange(sizes.sum()) + np.repeat(self.state_starts[others] - starts, sizes)
-        counts = table[:, : self.sizes[variable], items][is_whole]
-        rows, columns = np.add.reduceat(counts, starts, axis=2), counts.sum(axis=1, keepdims=True)
-        shares = rows / rows.sum(axis=1, keepdims=True).clip(1e-300)
-        expected = (np.repeat(shares, sizes, axis=2) * columns).clip(1e-300)
-        if self.test == "g2":
-            terms = 2 * counts * np.log(np.where(counts > 0, counts / expected, 1.0))
-        else:
-            terms = (counts - expected) ** 2 / expected
-        filled_rows, filled_columns = (rows > 0).sum(axis=1), np.add.reduceat(columns[:, 0] > 0, starts, 1, np.intp)
-        freedom = ((filled_rows - 1).clip(0) * (filled_columns - 1).clip(0)).sum(axis=0)
-        return Outcome(np.add.reduceat(terms.sum(axis=(0, 1)), starts).clip(0), freedom.astype(np.float64))
+        whole = np.arange(len(contexts))
+        if self.has_gaps and given:
+            states = np.array(np.unravel_index(contexts, self.padded_sizes[list(given)].tolist()))
+            whole = np.flatnonzero((states < self.sizes[list(given), None]).all(axis=0))
+        firsts, sizes = self.state_starts[others], self.sizes[others]
+        return Outcome(*statistics(table, whole, self.sizes[variable], firsts, sizes, self.test == "g2"))

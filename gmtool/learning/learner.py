@@ -32,6 +32,18 @@ class Learnt(NamedTuple):
     fit: Fit
 
 
+class Bootstrap(NamedTuple):
+    resamples: int
+    halves: Counter[Arc]  # two for each resample with the arc; one each way if its class leaves the direction open
+
+    def strength(self, a: int, b: int) -> float:
+        return (self.halves[a, b] + self.halves[b, a]) / 2 / self.resamples
+
+    def direction(self, a: int, b: int) -> float:
+        """Return the share of the resamples with this edge in which it points from a to b."""
+        return self.halves[a, b] / joined if (joined := self.halves[a, b] + self.halves[b, a]) else 0.5
+
+
 @dataclass(frozen=True, eq=False)
 class Learner:
     """Everything about how to learn, apart from the rows."""
@@ -62,7 +74,7 @@ class Learner:
             raise InputError("no row has a weight above zero")
         data = data if data.row_weights.all() else data.rows(data.row_weights > 0)
         is_late, found = _after(time_share, job), None
-        for better in self.graphs(data, job, time_share * (_SEARCH_SHARE if data.has_gaps.any() else 1)):
+        for better in self._graphs(data, job, time_share * (_SEARCH_SHARE if data.has_gaps.any() else 1)):
             if better is not found and (found := better).links is None and not self.given:
                 yield Learnt(found, counted(data, found.parents, self.prior))
         assert found is not None
@@ -74,7 +86,7 @@ class Learner:
     def model(self, data: Data, job: Job, time_share: float) -> Learnt:
         return deque(self.models(data, job, time_share), maxlen=1).pop()
 
-    def graphs(self, data: Data, job: Job, time_share: float) -> Iterator[Found]:
+    def _graphs(self, data: Data, job: Job, time_share: float) -> Iterator[Found]:
         is_late = _after(time_share, job)
         for found in [self.given] if self.given else self._searched(data, job):
             yield found
@@ -110,22 +122,16 @@ class Learner:
             return None
         return learnt.fit.log_likelihood - self.score.price(data.total) * free_parameters(learnt.fit.network)
 
-    def strengths(self, data: Data, samples: int, job: Job, time_share: float) -> dict[Arc, tuple[float, float]]:
-        """Learn a graph from each of some resamples of the rows (Friedman, Goldszmidt and Wyner, 1999).
-
-        Return, for each pair that was ever joined, how often it was, and in what share of those its arc pointed from
-        the first to the second. An edge that the equivalence class leaves open counts half for each direction.
-        """
+    def resampled(self, data: Data, samples: int, job: Job) -> Iterator[Bootstrap]:
+        """Learn a graph from each of some resamples of the rows (Friedman, Goldszmidt and Wyner, 1999)."""
         random, data = np.random.default_rng(job.seed), data.merged()[0]
-        names, arcs = [variable.name for variable in data.variables], Counter[Arc]()
+        names, halves = [variable.name for variable in data.variables], Counter[Arc]()
         for done in range(samples):
             drawn = random.multinomial(max(round(min(data.total, 2.0**62)), 1), data.row_weights / data.total)
             rows = replace(data, weights=drawn.astype(np.float64)).rows(drawn > 0)
-            found = deque(self.graphs(rows, job, time_share / (samples - done)), maxlen=1).pop()
-            pattern = equivalence_class(graph_of(found, names))
-            arcs.update([*pattern.arcs, *pattern.arcs, *pattern.links, *(link[::-1] for link in pattern.links)])
-        joined = {(min(arc), max(arc)): arcs[arc] + arcs[arc[::-1]] for arc in arcs}
-        return {pair: (halves / 2 / samples, arcs[pair] / halves) for pair, halves in sorted(joined.items())}
+            pattern = equivalence_class(graph_of(deque(self._searched(rows, job), maxlen=1).pop(), names))
+            halves.update([*pattern.arcs, *pattern.arcs, *pattern.links, *(link[::-1] for link in pattern.links)])
+            yield Bootstrap(done + 1, halves.copy())
 
 
 def graph_of(found: Found, names: Sequence[str]) -> Graph:

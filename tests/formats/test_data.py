@@ -8,12 +8,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 import strategies
+from gmtool.formats.cells import from_cell
 from hypothesis import given, settings, strategies as st
 
 import gmtool
 from gmtool import formats
 from gmtool.errors import GmtoolWarning
-from gmtool.formats.cells import from_cell
 
 CLEAN = "kind,ripe,sugar\n" + "".join(f"{('None', 'b c')[n % 2]},{n % 3 == 0},{n * 7 % 31 / 4}\n" for n in range(40))
 SEMICOLONS = CLEAN.replace(",", ";").replace(".", ",")
@@ -113,3 +113,8 @@ def test_a_damaged_file_is_learnt_from_or_cleanly_refused(file, data):
         warnings.simplefilter("ignore", GmtoolWarning)
         answer = gmtool.learn(broken, method="hill-climbing", effort=0.01)
         assert np.isfinite(gmtool.predict(answer.network, broken).log_likelihood)
+
+
+def test_a_row_of_totals_is_left_out_with_a_word(file):
+    with pytest.warns(GmtoolWarning, match="the last row starts with 'Total'"):
+        assert summary(file("summed.csv", CLEAN + "Total,,152.5\n")) == summary(file("clean.csv", CLEAN))

@@ -95,3 +95,8 @@ def test_a_fold_learns_its_cuts_from_its_own_rows(file):
     options = {"numeric": "x", "bins": 2, "method": "naive-bayes", "target": "c", "prior": 0.01}
     figures = gmtool.learn(file("rows.csv", text), folds=2, **options).cross_validation
     assert figures["confusion"] == {"a": {"a": 2, "b": 2}, "b": {"a": 2, "b": 2}}
+
+
+def test_one_letter_in_two_unicode_forms_is_one_state_and_another_case_is_doubted(understood):
+    with pytest.warns(GmtoolWarning, match="differ only in their spelling"):
+        assert understood(["\xe9", "e\u0301", "\xc9"])["states"] == ("\xc9", "\xe9")

@@ -45,7 +45,6 @@ def tabu(search: Search, job: Job) -> Iterator[Found]:
 
 
 def _walk(search: Search, job: Job, tenure: int, patience: int) -> Iterator[Parents]:
-    yield search.start
     graph, tolerance = _Graph(search, job), search.scorer.tolerance
     recent: deque[Arc] = deque(maxlen=min(tenure, search.scorer.count))
     best, lead, idle, moves = list(search.start), 0.0, 0, 0  # `lead` is the current score less the best

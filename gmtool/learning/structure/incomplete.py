@@ -11,7 +11,7 @@ from gmtool.learning.structure.search import Found, Search, Searcher
 from gmtool.model.data import Data
 from gmtool.stream.job import Job
 
-_ROUNDS = 30
+_ROUNDS = 15
 _QUIET_ROUNDS = 3  # in a row, each gaining less than the score's price of a parameter
 _REFITS = 3  # of the tables, between two searches
 _EFFORT = 0.1
