@@ -81,14 +81,26 @@ class _Search:
         self.stack: list[tuple[float, int, Path]] = []
         self.unresolved = -math.inf  # the best bound among single members whose value rounding leaves open
         self.numbers = count(0, -1)  # among equal bounds, the latest comes first
+        self.pivots = np.full(len(climber.layout.steps), -1, np.intp)
         self.circuit.aim(self.function)
+        self.circuit.set_pivots(self.pivots)
         self.circuit.restrict(None)
         self.root_bound = self.circuit.bound(self.level, float(self.function.max(initial=0)), _ROUNDS)
         if self.circuit.contested_row(self.root_bound - 1e-6 * abs(self.root_bound) - 1e-12) is not None:
             self.circuit.choose_favourites()
             climber.climb(goal)
+        if self.ledger.conditional and self.root_bound > self.level:
+            self._try_pivots()
         self.heap.append((-self.root_bound, 0, None))
         self.ledger.bound(goal, self.root_bound)
+
+    def _try_pivots(self) -> None:
+        """Much of a message's imprecision scales all its entries alike, and cancels in a posterior. Pivots drop it."""
+        self.circuit.restrict(None)
+        pivots = self.circuit.promising_pivots((self.level + self.root_bound) / 2)
+        self.circuit.set_pivots(pivots)
+        if (bound := self.circuit.bound(self.level, self.root_bound, _ROUNDS)) < self.root_bound:
+            self.pivots, self.root_bound = pivots, bound
 
     @property
     def level(self) -> float:
@@ -105,6 +117,7 @@ class _Search:
     def advance(self, room: int) -> None:
         self.slices += 1
         self.circuit.aim(self.function)
+        self.circuit.set_pivots(self.pivots)
         for _ in range(math.ceil(_SLICE / self.climber.layout.cost)):
             if self.heap and -self.heap[0][0] <= self.level:
                 self.heap.clear()

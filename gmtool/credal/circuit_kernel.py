@@ -38,6 +38,8 @@ class Circuit:
     signed: uchar[::1]
     stale: uchar[::1]
     lifts: intp[::1]  # how many times each step was divided by _SMALL
+    pivots: intp[::1]  # for each step, a slot or -1
+    pivot_ratios: double[::1]
     first: intp[::1]
     second: intp[::1]
     upper: double[::1]
@@ -68,6 +70,7 @@ class Circuit:
         self.row_vertices, self.only_slots = layout.row_vertices, layout.only_slots
         steps, slots, rows = len(layout.kinds), len(layout.values), len(layout.row_steps)
         self.stale, self.lifts, self.step_gains = np.ones(steps, np.uint8), np.zeros(steps, np.intp), np.zeros(steps)
+        self.pivots, self.pivot_ratios = np.full(steps, -1, np.intp), np.ones(steps)
         self.upper_flow, self.lower_flow = np.zeros(slots), np.zeros(slots)
         self.fixed = np.full(rows, _FREE, np.intp)
         self.spare, self.favourite = np.zeros(rows, np.intp), np.zeros(rows, np.intp)
@@ -76,6 +79,27 @@ class Circuit:
 
     def aim(self, goal: double[::1]) -> None:
         self.goal = goal
+
+    def set_pivots(self, pivots: intp[::1]) -> None:
+        for step in range(self.pivots.shape[0]):
+            self.stale[step] |= self.pivots[step] != pivots[step]
+            self.pivots[step] = pivots[step]
+
+    def promising_pivots(self, level: double) -> Any:
+        """Return the pivots that lower the result to first order. There must be none as yet."""
+        pivots: intp[::1] = np.full(self.pivots.shape[0], -1, np.intp)
+        self._forward(1, level)
+        self._reverse()
+        for step in range(self.pivots.shape[0]):
+            if self.kinds[step] == _EXPECTATION and not self.signed[step]:
+                best: double = 0
+                for slot in range(self.step_starts[step], self.step_starts[step + 1]):
+                    best -= self.lower_flow[slot] * self.lower[slot]
+                for slot in range(self.step_starts[step], self.step_starts[step + 1]):
+                    own = self.upper_flow[slot] * self.upper[slot] - self.lower_flow[slot] * self.lower[slot]
+                    if own > best and self.lower[slot] > 0:
+                        pivots[step], best = slot, own
+        return np.asarray(pivots)
 
     def choices(self) -> Any:
         return np.array(self.fixed)
@@ -291,6 +315,7 @@ class Circuit:
                     self._multiply(step)
                 elif self.kinds[step] == _EXPECTATION:
                     self._expect(step)
+                    self._pivot(step)
                     self._rescale(step)
                 self.stale[self.consumers[step]] = True
                 self.stale[step] = False
@@ -334,6 +359,37 @@ class Circuit:
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
+    def _pivot(self, step: intp) -> cython.void:
+        """Scale every member's table so that the pivot's slot is at its lower value, which changes no posterior.
+
+        That slot then has no width, and the others have more: a gain where it carries most of the weight.
+        """
+        pivot = self.pivots[step]
+        self.pivot_ratios[step] = 0
+        if pivot >= 0 and self.lower[pivot] > _SMALL * self.upper[pivot]:
+            ratio, least = self.lower[pivot] / self.upper[pivot], self.lower[pivot]
+            for slot in range(self.step_starts[step], self.step_starts[step + 1]):
+                self.lower[slot] *= ratio
+            self.upper[pivot], self.lower[pivot], self.pivot_ratios[step] = least, least, ratio
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _reverse_pivot(self, step: intp) -> cython.void:
+        """Upper values were divided by the pivot's lower value, and lower values by its upper value."""
+        pivot, ratio = self.pivots[step], self.pivot_ratios[step]
+        high: double = 0
+        low: double = 0
+        for slot in range(self.step_starts[step], self.step_starts[step + 1]):
+            if slot != pivot:
+                high -= self.lower_flow[slot] * self.lower[slot] * ratio
+                low -= self.upper_flow[slot] * self.upper[slot]
+                self.lower_flow[slot] *= ratio
+        self.upper_flow[pivot], self.lower_flow[pivot] = high / self.upper[pivot], low / self.upper[pivot]
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
     def _rescale(self, step: intp) -> cython.void:
         largest: double = 0
         needs_care: bint = False
@@ -366,6 +422,8 @@ class Circuit:
         self.upper_flow[self.upper.shape[0] - 1] = 1
         for step in range(self.kinds.shape[0] - 1, 0, -1):
             factor = self._unscaled(1, -self.lifts[step])
+            if self.pivots[step] >= 0 and self.pivot_ratios[step] > 0:
+                self._reverse_pivot(step)
             for slot in range(self.step_starts[step], self.step_starts[step + 1]):
                 high, low = self.upper_flow[slot] * factor, self.lower_flow[slot] * factor
                 if self.kinds[step] == _PRODUCT:

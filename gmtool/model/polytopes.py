@@ -82,6 +82,7 @@ def _corners(lower: list[float], upper: list[float], spare: float) -> list[list[
         point, left, first = waiting.pop()
         if len(corners) > MOST_VERTICES or (visits := visits + 1) > 4 * MOST_VERTICES:
             raise TooManyVertices
+        _check_entries((len(corners) + len(waiting) + len(loose)) * len(lower))
         if left <= _NOISE:
             corners.append(point)
             continue

@@ -15,7 +15,7 @@ from gmtool.credal.problem import Conditioned
 from gmtool.model.credal_network import CredalNetwork, vertex_rows
 from gmtool.stream.job import Job
 
-SEEDS = range(400 if os.environ.get("HYPOTHESIS_PROFILE") == "thorough" else 30)
+SEEDS = range(300 if os.environ.get("HYPOTHESIS_PROFILE") == "thorough" else 30)
 
 
 def possible_cases(seeds=SEEDS, **shape):

@@ -93,6 +93,20 @@ def test_intervals_with_too_many_vertices_to_list():
     assert answer.guarantee == "exact" and answer.event_probability["bounds"] == pytest.approx([0.3, 0.7])
 
 
+@pytest.mark.compiled
+def test_a_search_that_time_cuts_short_gives_nested_bounds():
+    random, size = np.random.default_rng(0), 14
+    parents = [tuple(range(max(0, v - 2), v)) for v in range(size)]
+    lower = [0.7 * random.dirichlet(np.ones(3), 3 ** len(family)) for family in parents]
+    network = CredalNetwork.from_intervals(numbered([3] * size), parents, lower, [table + 0.3 for table in lower])
+    answer = gmtool.credal_bounds(network, query="0", evidence={size - 1: 0}, time_limit=1)
+    central = list(gmtool.infer(network.skeleton, query="0", evidence={size - 1: 0}).marginals["0"].values())
+    outer, inner = flat(answer.bounds), flat(answer.attained)
+    assert answer.guarantee == "bounds" and answer.gap > 0
+    assert (outer[:, 0] <= central).all() and (central <= outer[:, 1]).all()
+    assert not ((outer - inner) * [-1, 1] < 0).any()
+
+
 def test_a_network_too_wide_to_search_still_gets_both_bounds(monkeypatch):
     asked = {"epsilon": 0.05, "query": "heatwave", "evidence": ["leaves=wilted", "alarm=on"]}
     truth = flat(gmtool.credal_bounds("sample_models/greenhouse.bif", **asked).bounds)
