@@ -25,7 +25,7 @@ from gmtool.stream.job import Job
 
 _PATIENCE = 100
 _EVALUATIONS = 16
-_STALL = 5000  # rounds without progress after which sweeps give up
+_STALL = 200  # rounds without progress after which sweeps give up
 
 
 def average(game: Game, effort: Effort, job: Job) -> Iterator[Solution]:

@@ -94,29 +94,31 @@ def _modified(game: Game, latest: Solution, certifier: _Certifier, job: Job) -> 
     """
     relaxation, gains, in_place = Relaxation(game, job), [math.inf, math.inf], False
     while True:
-        span, before, values = certifier.span, latest.lower.sum(), latest.lower.copy()
+        before, values = latest.lower.sum(), latest.lower.copy()
         if in_place:
             if gains[True] == math.inf:
                 values = np.maximum(values, _by_waiting(game))
             relaxation.round(values, _EVALUATIONS)
         else:
-            values = _followed(game, latest.policy.stages[0], values, certifier)
+            values, mixes_fast = _followed(game, latest.policy.stages[0], values, certifier)
         yield (latest := certifier.bounds(values, "mpi"))
-        gains[in_place] = float(latest.lower.sum() - before)
-        in_place = (in_place or certifier.span > span / 2) and gains[True] > gains[False]
+        gain = float(latest.lower.sum() - before)
+        is_brisk = gain < gains[True] / 2 if in_place else mixes_fast
+        gains[in_place] = gain
+        in_place = in_place if is_brisk else gains[True] > gains[False]
 
 
-def _followed(game: Game, picks: Ints, values: Floats, certifier: _Certifier) -> Floats:
-    """Sweep under one policy for as long as that pays."""
+def _followed(game: Game, picks: Ints, values: Floats, certifier: _Certifier) -> tuple[Floats, bool]:
+    """Sweep under one policy for as long as that pays, and say whether the changes soon evened out."""
     chain, spare, unused = game.following(picks), np.empty_like(values), np.empty_like(picks)
-    enough = max(certifier.span / 300, certifier.tolerance * (1 - game.discount) / 4)
+    enough = max(certifier.span / 100, certifier.tolerance * (1 - game.discount) / 4)
     for sweep in range(_EVALUATIONS):
         change = chain.sweep(values, spare, unused)
         values, spare = spare, values
         span = change.most - change.least
         if span <= enough or (sweep == 2 and span > 0.9 * certifier.span):
             break
-    return values
+    return values, span <= max(enough, certifier.span / 10)
 
 
 def _by_waiting(game: Game) -> Floats:

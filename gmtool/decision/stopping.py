@@ -27,6 +27,7 @@ from gmtool.stream.job import Job
 _PATIENCE = 100  # the rounds of sweeps that auto makes before it turns to policy iteration
 _EVALUATIONS = 16
 _RAISES = 20_000
+_TOLLS = 12  # how many are tried, each smaller than the last
 
 
 def stopping(game: Game, known: tuple[float, float], effort: Effort, job: Job) -> Iterator[Solution]:
@@ -71,7 +72,10 @@ class _Search:
         toll = max(self.tolerance * (1e-4 if self.method in ("pi", "lp") else 1e-3), 1e-15)
         if game.agent > 0 and (costs := -game.rewards[game.rewards < 0]).size:
             toll = min(toll, costs.min() / (2 * len(game)))  # so that no subsidy makes a cycle pay
-        for _ in range(12):
+        if self.method in ("vi", "mpi") and self.graph.has_vanishing_edges and self.lower[0] == -np.inf:
+            with suppress(Endless):  # from above, a free cycle would sink by only one toll a sweep
+                self.values, _ = next(policy_iteration(game, self.sure_to_stop, self.evaluator, toll / 4, toll))
+        for _ in range(_TOLLS):
             yield from self._from_below(toll)
             below = self.values.copy()
             yield from self._from_above(toll, below)
@@ -118,10 +122,12 @@ class _Search:
         """Yield values that near those of the game with this toll, and leave the last in ``values``."""
         game, guess = self.game, None
         if self.method in ("vi", "mpi"):
+            # Following a minimiser's choices overshoots, and a free cycle would sink back by only one toll a sweep.
+            follows = self.method == "mpi" and (game.agent > 0 or not self.graph.has_vanishing_edges)
             for number in count():
                 self.job.advance()
                 toll = np.copysign(max(abs(toll), 6 * game.noise(self.values)), toll)
-                change = self.relaxation.round(self.values, _EVALUATIONS * (self.method == "mpi"), toll)
+                change = self.relaxation.round(self.values, _EVALUATIONS * follows, toll)
                 if change.size <= abs(toll) / 4:
                     yield self.values
                     return

@@ -31,6 +31,7 @@ class Adversary:
     scale: double
     function: double[::1]
     plain: bint
+    in_passing: bint
     points: bint
     hulls: bint
     order: cython.int[::1]
@@ -60,7 +61,7 @@ class Adversary:
         The function's own expectation goes to ``out``, and the distribution to ``chosen`` unless that is empty.
         """
         keep: bint = len(chosen) > 0
-        self.function = function
+        self.function, self.in_passing = function, False
         with cython.nogil:
             for row in range(first, stop):
                 out[row] = self._expectation(row, sign)
@@ -90,7 +91,7 @@ class Adversary:
         least: double = np.inf
         most: double = -least
         total: double = 0
-        self.function = function
+        self.function, self.in_passing = function, not (self.points or self.hulls or self.contamination)
         with cython.nogil:
             for turn in range(count):
                 group: intp = count - 1 - turn if backwards else turn
@@ -111,18 +112,45 @@ class Adversary:
     @cython.nogil
     @cython.exceptval(check=False)
     def _expectation(self, row: intp, sign: double) -> double:
+        if not self.plain:
+            return self._extreme(row, sign)
+        total: double = 0
+        for entry in range(self.starts[row], self.starts[row + 1]):
+            total += self.floor[entry] * self.function[self.columns[entry]]
+        return self.scale * total
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _extreme(self, row: intp, sign: double) -> double:
         start, stop = self.starts[row], self.starts[row + 1]
-        if self.plain:
-            total: double = 0
-            for entry in range(start, stop):
-                total += self.floor[entry] * self.function[self.columns[entry]]
-            return self.scale * total
         for entry in range(start, stop):
             self.keys[entry - start] = sign * self.scale * self.function[self.columns[entry]]
         if self.bonus.shape[0]:
             for entry in range(start, stop):
                 self.keys[entry - start] += sign * self.bonus[entry]
+        if self.in_passing:
+            return sign * self._least_between(start, stop - start)
         return sign * self._least(row, start, stop - start)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _least_between(self, start: intp, size: intp) -> double:
+        """Return what ``_least`` does for intervals and finite keys, without writing the distribution down."""
+        rest: double = 1
+        total: double = 0
+        for place in range(size):
+            rest -= self.floor[start + place]
+            total += self.floor[start + place] * self.keys[place]
+        self._sort(start, size)
+        for rank in range(start, start + size):
+            entry = start + self.order[rank]
+            extra: double = min(rest, self.ceiling[entry] - self.floor[entry]) if rest > _CRUMB * size else 0.0
+            total += extra * self.keys[entry - start]
+            rest -= extra
+        return total
 
     @cython.cfunc
     @cython.inline
@@ -174,6 +202,11 @@ class Adversary:
     @cython.exceptval(check=False)
     def _sort(self, start: intp, size: intp) -> cython.void:
         """Shell's sort, which for a short row is insertion sort."""
+        for rank in range(start + 1, start + size):
+            if self.keys[self.order[rank - 1]] > self.keys[self.order[rank]]:
+                break
+        else:
+            return
         gap: intp = 1
         while gap * 24 < size:
             gap = 3 * gap + 1

@@ -19,6 +19,7 @@ from gmtool.model.policies import NOWHERE, Plans
 from gmtool.stream.job import Job
 
 _MARGIN = 1e-11  # a vector that leads by less than this share of the values' range leads only by rounding
+_NEGLIGIBLE = 1e-8
 
 
 class TooLarge(NoAnswer):
@@ -48,7 +49,8 @@ def incremental_pruning(
     successors[offsets[-2] :] = NOWHERE
     actions, values = np.concatenate([stage.links[:, 0] for stage in stages]), vectors @ start
     plans = Plans(actions, successors, vectors, int(values.argmax()))
-    yield Outcome(float(values.max()), float(values.max()), lambda _: plans, "exact", exact=True)
+    value, exact = float(values.max()), pruner.loss <= _NEGLIGIBLE * max(1.0, abs(vectors).max())
+    yield Outcome(value, value + pruner.loss, lambda _: plans, "exact", bool(exact))
 
 
 def _for_action(dynamics: Dynamics, action: int, vectors: Floats, pruner: "_Pruner") -> _Stage:
@@ -68,6 +70,7 @@ def _for_action(dynamics: Dynamics, action: int, vectors: Floats, pruner: "_Prun
 class _Pruner:
     def __init__(self, job: Job, most_work: float) -> None:
         self.job, self.work_left = job, most_work
+        self.loss = 0.0  # the most that the dropped vectors could have added to any value
 
     def spend(self, numbers: float) -> None:
         self.job.advance()
@@ -83,7 +86,7 @@ class _Pruner:
             return _Stage(stage.vectors[:1], stage.links[:1])
         vectors = (stage.vectors - stage.vectors.min(axis=0))[:, telling] / spread.max()
         waiting, kept, program = np.lexsort(vectors.T)[::-1], list[int](), None
-        corners = list(range(vectors.shape[1]))
+        corners, lead = list(range(vectors.shape[1])), 0.0
         while len(waiting):
             if corners:
                 scores = vectors[:, corners.pop()]
@@ -92,12 +95,15 @@ class _Pruner:
             else:
                 self.spend(500 + len(kept) * vectors.shape[1] / 10)
                 program = program or _WitnessProgram(vectors.shape[1])
-                scores = vectors @ program.belief_for(vectors[waiting[0]], vectors[kept])
+                belief, mixture = program.solved(vectors[waiting[0]], vectors[kept])
+                scores = vectors @ belief
                 if scores[waiting[0]] <= scores[kept].max() + _MARGIN:
+                    lead = max(lead, float((vectors[waiting[0]] - mixture @ vectors[kept]).max()))
                     waiting = waiting[1:]
                     continue
             kept.append(int(waiting[scores[waiting].argmax()]))
             waiting = waiting[(vectors[waiting] > vectors[kept[-1]] + _MARGIN).any(axis=1)]
+        self.loss += (lead + _MARGIN) * float(spread.max())
         return _Stage(stage.vectors[kept], stage.links[kept])
 
 
@@ -118,7 +124,8 @@ class _WitnessProgram:
         self.highs.addVars(states + 1, np.append(np.zeros(states), -np.inf), np.full(states + 1, np.inf))
         self.highs.addRow(1, 1, states, self.columns[:-1], np.ones(states))
 
-    def belief_for(self, vector: Floats, rivals: Floats) -> Floats:
+    def solved(self, vector: Floats, rivals: Floats) -> tuple[Floats, Floats]:
+        """Return the belief, and the dual's mixture of the rivals, which bounds the lead whatever HiGHS rounded."""
         highs, columns = self.highs, self.columns
         for rival in rivals[self.rivals :]:
             highs.addRow(-np.inf, 0, len(columns), columns, np.append(rival, -1))
@@ -126,7 +133,11 @@ class _WitnessProgram:
         highs.changeColsCost(len(columns), columns, np.append(-vector, 1))
         for _ in range(2):
             highs.run()
+            solution = highs.getSolution()
+            belief, mixture = np.clip(solution.col_value[:-1], 0, None), np.abs(solution.row_dual[1:])
             if highs.getModelStatus() == self._optimal:
-                return np.array(highs.getSolution().col_value[:-1])
+                break
             highs.clearSolver()  # a cold start may succeed where a warm one lost its way
-        raise TooLarge
+        if not (belief.sum() > 0 and mixture.sum() > 0):
+            return np.ones(len(vector)) / len(vector), np.ones(len(rivals)) / len(rivals)
+        return belief / belief.sum(), mixture / mixture.sum()
