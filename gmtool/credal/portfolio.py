@@ -136,6 +136,8 @@ class Portfolio:
     def _impossibility(self, witnessed: list[Node]) -> str:
         cause = "the evidence has upper probability zero"
         for node in witnessed:
+            if node.weights is not None and not node.weights.any():
+                return f"{cause}: a likelihood gives no weight to any state that is left"
             if not node.is_ever_possible.any():
                 return f"{cause}: {self.conditioned.rows_named(node)} rules it out"
         return f"{cause}: no member of the credal set allows all of it together"
