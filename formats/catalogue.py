@@ -25,6 +25,7 @@ class Format(NamedTuple):
 
 
 _BAYESIAN = "bayesian-network"
+_DIRECTED = _BAYESIAN, "influence-diagram"
 _UAI_WRITERS = {
     **dict.fromkeys((_BAYESIAN, "markov-network", "factor-graph"), "uai_writer"),
     "credal-network": "credal_uai",
@@ -32,15 +33,16 @@ _UAI_WRITERS = {
 FORMATS = (
     Format("uai", "uai", (".uai",), r"(MARKOV|BAYES)\s", _UAI_WRITERS),
     Format("credal uai", "credal_uai", (".uai",), r"(V-CREDAL|H-CREDAL|INTERVAL)\s"),
+    Format("uai diagram", "uai_diagram", (".uai", ".limid"), r"(ID|LIMID)\s+\d"),
     Format("bif", "bif", (".bif",), r"(network|variable|probability)\b(?!\s*[-<;])", {_BAYESIAN: "bif_writer"}),
     Format(
         "xmlbif",
         "xmlbif",
         (".xmlbif", ".bifxml", ".xbif", ".xml"),
         r"(?=<).*?<(BIF|NETWORK)\b",
-        {_BAYESIAN: "xmlbif_writer"},
+        dict.fromkeys(_DIRECTED, "xmlbif_writer"),
     ),
-    Format("net", "net", (".net",), r"(net\s*\{|(class|node|discrete\s+node)\s+\S+\s*\{)", {_BAYESIAN: "net_writer"}),
+    Format("net", "net", (".net",), r"(net\s*\{|(class|node|decision|utility|discrete\s+node)\s+\S+\s*\{)", dict.fromkeys(_DIRECTED, "net_writer")),
     Format("xdsl", "xdsl", (".xdsl",), r"(?=<).*?<smile\b"),
     Format("json", "json_format", (".json",), r'\{\s*"', {"*": "json_format"}),
     Format("cnf", "dimacs", (".cnf", ".dimacs"), r"(c\b[^\n]*\s+)*+p\s+cnf\s"),
@@ -117,5 +119,5 @@ def models_under(folder: Path) -> Iterator[Path]:
 
 def _may_be_a_json_model(path: Path) -> bool:
     with suppress(InputError):  # a file that cannot be read is reported when its turn comes
-        return b'"gmtool"' in load(path).data
+        return re.search(b'"(gmtool|SilverDecisions)"', load(path).data) is not None
     return True

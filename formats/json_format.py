@@ -21,6 +21,7 @@ from .source import Source
 KINDS = {
     **dict.fromkeys(("bayesian-network", "markov-network", "factor-graph", "chain-graph", "graph"), "json_networks"),
     "credal-network": "json_credal",
+    **dict.fromkeys(("influence-diagram", "decision-tree"), "json_decisions"),
     **dict.fromkeys(("mdp", "imprecise-mdp", "pomdp"), "json_mdp"),
 }
 _LINE = 100
@@ -28,6 +29,8 @@ _LINE = 100
 
 def parse(source: Source) -> Model:
     value = load_json(source.text())
+    if isinstance(value, dict) and "gmtool" not in value and ("SilverDecisions" in value or "trees" in value):
+        return _module("silver_decisions").to_tree(value, source.label)
     if not isinstance(value, dict) or "gmtool" not in value:
         raise InputError(f'this JSON is no model: a model is an object with "gmtool": {VERSION} and a "kind"')
     if value["gmtool"] != VERSION:
@@ -41,6 +44,8 @@ def parse(source: Source) -> Model:
         document = msgspec.convert(value, reduce(or_, module.DOCUMENTS))
     except msgspec.ValidationError as error:
         raise InputError(str(error).replace("`", "'")) from None
+    except RecursionError:
+        raise InputError("the JSON is nested too deeply") from None
     return module.to_model(document)
 
 

@@ -1,6 +1,6 @@
 """Hugin's NET language, as Hugin, SamIam, UnBBayes, bnlearn and aGrUM write it.
 
-    file      = { "net" block | ["discrete"] "node" name block | potential } | "class" name "{" { ... } "}"
+    file      = { "net" block | ["discrete"] ("node" | "decision" | "utility") name block | potential } | "class" name "{" { ... } "}"
     potential = "potential" "(" child ["|" parents] ")" block
     block     = "{" { name "=" value ";" } "}"
 
@@ -12,10 +12,11 @@ from typing import NamedTuple
 
 from gmtool.arrays import Floats
 from gmtool.errors import InputError, quoted
-from gmtool.model.network import Network
+from gmtool.model.base import Model
 from gmtool.model.variables import Variable
 
-from .builder import NetworkBuilder, Rows
+from .builder import Rows
+from .diagram_builder import DiagramBuilder
 from .scanner_kernel import Scanner
 from .source import Source
 
@@ -23,8 +24,6 @@ TRUE_NAME = "gmtool_name"  # the attribute that keeps a name which is no identif
 _PUNCTUATION = '{}();=|",'
 _UNREADABLE = {
     "continuous": "a continuous node",
-    "decision": "a decision node, so this is an influence diagram",
-    "utility": "a utility node, so this is an influence diagram",
     "function": "a function node",
     "instance": "a class instance",
     "temporal": "a temporal clone",
@@ -36,8 +35,8 @@ class _Block(NamedTuple):
     data: Floats | None
 
 
-def parse(source: Source) -> Network:
-    return _Parser(source).network()
+def parse(source: Source) -> Model:
+    return _Parser(source).model()
 
 
 class _Parser:
@@ -45,16 +44,16 @@ class _Parser:
         text = source.text()
         self.scanner = Scanner(text, "%", _PUNCTUATION)
         self.unbracketed = Scanner(text.replace("(", " ").replace(")", " "), "%", _PUNCTUATION)  # the same positions
-        self.builder = NetworkBuilder[int](source.label, self.scanner.line_at)
+        self.builder = DiagramBuilder[int](source.label, self.scanner.line_at)
         self.true_names: dict[str, str] = {}
 
-    def network(self) -> Network:
+    def model(self) -> Model:
         scanner, name, in_class, potentials = self.scanner, "", False, []
         while not scanner.accept("}") if in_class else scanner.remaining():
             place, word = scanner.mark(), scanner.word("'node' or 'potential'").lower()
             word = scanner.word("'node'").lower() if word == "discrete" else word
-            if word == "node":
-                self.node(place)
+            if word in ("node", "decision", "utility"):
+                self.node(word, place)
             elif word == "potential":
                 potentials.append((place, *self.potential(place)))
             elif word == "net":
@@ -72,12 +71,23 @@ class _Parser:
                 raise scanner.unexpected("'node' or 'potential'")
         if scanner.remaining():
             raise scanner.unexpected("nothing after the class")
-        for place, names, data in potentials:
+        for place, names, block in potentials:
             child, *parents = (self.true_names.get(name, name) for name in names)
-            self.builder.define(self.builder.family(child, parents, place), data, place)
-        return self.builder.finish(name, Rows.COUNTS)
+            self.define(child, parents, block, place)
+        return self.builder.model(name, Rows.COUNTS)
 
-    def node(self, place: int) -> None:
+    def define(self, child: str, parents: list[str], block: _Block, place: int) -> None:
+        if child in self.builder.decisions:  # any data is a policy that was saved
+            self.builder.inform(child, parents, place)
+        elif block.data is None:
+            why = "is given by expressions (model_data) alone" if "model_data" in block.values else "has no data"
+            raise self.builder.error(f"the table of {quoted(child)} {why}", place)
+        elif child in self.builder.utilities:
+            self.builder.value(child, parents, block.data, place)
+        else:
+            self.builder.define(self.builder.family(child, parents, place), block.data, place)
+
+    def node(self, role: str, place: int) -> None:
         name = self.scanner.word("the node's name")
         values = self.block(f"the node {quoted(name)}").values
         states, numbers = values.get("states", []), values.get("state_values", [])
@@ -88,20 +98,20 @@ class _Parser:
         if name in self.true_names:
             raise self.builder.error(f"{quoted(name)} is declared twice", place)
         self.true_names[name] = "".join(values.get(TRUE_NAME, name))
-        self.builder.declare(Variable(self.true_names[name], tuple(states)), place)
+        if role == "utility":
+            self.builder.declare_utility(self.true_names[name], place)
+        else:
+            declare = self.builder.declare_decision if role == "decision" else self.builder.declare
+            declare(Variable(self.true_names[name], tuple(states)), place)
 
-    def potential(self, place: int) -> tuple[list[str], Floats]:
+    def potential(self, place: int) -> tuple[list[str], _Block]:
         self.scanner.expect("(")
         child = self.scanner.word("the name of the potential's node")
         if self.scanner.accept("|"):
             parents = self.scanner.names(")")
         elif parents := self.scanner.names(")"):
             raise self.builder.error(f"expected '|' between {quoted(child)} and its parents", place)
-        block = self.block(f"the table of {quoted(child)}")
-        if block.data is None:
-            why = "is given by expressions (model_data) alone" if "model_data" in block.values else "has no data"
-            raise self.builder.error(f"the table of {quoted(child)} {why}", place)
-        return [child, *parents], block.data
+        return [child, *parents], self.block(f"the table of {quoted(child)}")
 
     def block(self, title: str) -> _Block:
         scanner, values, data = self.scanner, dict[str, list[str]](), None

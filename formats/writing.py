@@ -1,15 +1,40 @@
-"""What the writers of Bayesian networks share."""
+"""What the writers of Bayesian networks and influence diagrams share."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from gmtool.arrays import Floats
 from gmtool.errors import InputError, listed, warn
 from gmtool.model.network import Network
 from gmtool.model.variables import Variable
 
+if TYPE_CHECKING:
+    from gmtool.model.diagram import InfluenceDiagram
+
 IDENTIFIER = re.compile(r"[A-Za-z][A-Za-z0-9_]*")
 _ROWS_AT_ONCE = 4096
+
+
+class WrittenNode(NamedTuple):
+    role: Literal["nature", "decision", "utility"]
+    variable: Variable  # with no states for a utility
+    parents: Sequence[int]
+    table: Floats | None  # None for a decision
+
+
+def written_nodes(model: "Network | InfluenceDiagram", format: str) -> tuple[str, list[WrittenNode]]:
+    """Return the model's name and its nodes, for a format that holds both networks and diagrams."""
+    network = model if isinstance(model, Network) else model.network
+    families = zip(plain_variables(network, format), network.factors, strict=True)
+    nodes = [WrittenNode("nature", variable, scope[:-1], table) for variable, (scope, table) in families]
+    if not isinstance(model, Network):
+        if not model.is_precise:
+            raise InputError(f"the format {format} cannot hold intervals; use json")
+        for decision, seen in model.observes.items():
+            nodes[decision] = WrittenNode("decision", nodes[decision].variable, seen, None)
+        nodes += [WrittenNode("utility", Variable(name, ()), scope, table) for name, scope, table, _ in model.utilities]
+    return network.name or "unknown", nodes
 
 
 def plain_variables(network: Network, format: str) -> list[Variable]:

@@ -1,4 +1,4 @@
-"""GeNIe's XDSL, with ``cpt``, ``deterministic`` and ``noisymax`` nodes. Names are the ``id``s, not the captions."""
+"""GeNIe's XDSL, with the kinds of node in ``_DEFINITIONS``. Names are the ``id``s, not the captions."""
 
 import math
 from itertools import pairwise
@@ -7,22 +7,22 @@ from xml.etree.ElementTree import Element
 import numpy as np
 
 from gmtool.errors import InputError, listed, quoted
-from gmtool.model.network import Network
+from gmtool.model.base import Model
 from gmtool.model.variables import Variable, first_repeat
 
-from .builder import NetworkBuilder
+from .diagram_builder import DiagramBuilder
 from .noisy_max import define_noisy_max
 from .source import Source
 from .xml_tree import XmlTree
 
 
-def parse(source: Source) -> Network:
+def parse(source: Source) -> Model:
     tree = XmlTree(source)
     if tree.root.tag != "smile":
         raise tree.error(f"this is no XDSL file: it starts with <{tree.root.tag}>, not <smile>", tree.root)
     if (dynamic := tree.root.find("dynamic")) is not None:
         raise tree.error("this is a dynamic network (<dynamic>); gmtool cannot read that", dynamic)
-    builder = NetworkBuilder(source.label, tree.line_of)
+    builder = DiagramBuilder(source.label, tree.line_of)
     nodes = tree.only(tree.root, "nodes")
     variables = [_declared(node, tree, builder) for node in nodes]
     for node, variable in zip(nodes, variables, strict=True):
@@ -35,32 +35,34 @@ def parse(source: Source) -> Network:
         names = listed(node.get("id", "") for node in several)
         doubt = f"pyAgrum writes XDSL tables with the parents reversed, so those of {names} may not be as meant"
         builder.warn(f"{doubt}; save the network as XMLBIF instead", several[0])
-    return builder.finish(tree.root.get("id", ""))
+    return builder.model(tree.root.get("id", ""))
 
 
-def _declared(node: Element, tree: XmlTree, builder: NetworkBuilder[Element]) -> Variable:
+def _declared(node: Element, tree: XmlTree, builder: DiagramBuilder[Element]) -> Variable:
     if not (name := node.get("id")):
         raise tree.error(f"this <{node.tag}> has no id", node)
     if node.tag not in _DEFINITIONS:
-        diagram = ", so this is an influence diagram" if node.tag in ("decision", "utility", "mau") else ""
-        raise tree.error(f"{quoted(name)} is a node of the kind <{node.tag}>{diagram}; gmtool cannot read that", node)
+        raise tree.error(f"{quoted(name)} is a node of the kind <{node.tag}>; gmtool cannot read that", node)
+    if node.tag in ("utility", "mau"):
+        builder.declare_utility(name, node)
+        return Variable(name, ())
     states = [state.get("id", "") for state in node.findall("state")]
     if not all(states):
         bounds = node.findtext("intervals", "").split()
         if len(bounds) != len(states) + 1:
             raise tree.error(f"a state of {quoted(name)} has no id, and no interval to be named after", node)
         states = [state or f"{low} - {high}" for state, (low, high) in zip(states, pairwise(bounds), strict=True)]
-    builder.declare(variable := Variable(name, tuple(states)), node)
+    (builder.declare_decision if node.tag == "decision" else builder.declare)(variable := Variable(name, tuple(states)), node)
     return variable
 
 
-def _table(node: Element, child: Variable, parents: list[str], tree: XmlTree, builder: NetworkBuilder[Element]) -> None:
+def _table(node: Element, child: Variable, parents: list[str], tree: XmlTree, builder: DiagramBuilder[Element]) -> None:
     place = tree.only(node, "probabilities")
     builder.define(builder.family(child.name, parents, node), tree.numbers(place), place)
 
 
 def _deterministic(
-    node: Element, child: Variable, parents: list[str], tree: XmlTree, builder: NetworkBuilder[Element]
+    node: Element, child: Variable, parents: list[str], tree: XmlTree, builder: DiagramBuilder[Element]
 ) -> None:
     family, place = builder.family(child.name, parents, node), tree.only(node, "resultingstates")
     results, rows = (place.text or "").split(), math.prod(family.shape[:-1])
@@ -76,7 +78,7 @@ def _deterministic(
 
 
 def _noisy_max(
-    node: Element, child: Variable, parents: list[str], tree: XmlTree, builder: NetworkBuilder[Element]
+    node: Element, child: Variable, parents: list[str], tree: XmlTree, builder: DiagramBuilder[Element]
 ) -> None:
     """``strengths`` lists each parent's states from the strongest on, and ``parameters`` follows that order."""
     title, place = f"the noisy-MAX {quoted(child.name)}", tree.only(node, "parameters")
@@ -96,4 +98,27 @@ def _noisy_max(
     define_noisy_max(builder, child, effects, rows[-1], node)
 
 
-_DEFINITIONS = {"cpt": _table, "deterministic": _deterministic, "noisymax": _noisy_max}
+def _decision(node: Element, child: Variable, parents: list[str], _: XmlTree, builder: DiagramBuilder[Element]) -> None:
+    builder.inform(child.name, parents, node)
+
+
+def _utility(node: Element, child: Variable, parents: list[str], tree: XmlTree, builder: DiagramBuilder[Element]) -> None:
+    builder.value(child.name, parents, tree.numbers(tree.only(node, "utilities")), node)
+
+
+def _weighted_sum(node: Element, child: Variable, parents: list[str], tree: XmlTree, builder: DiagramBuilder[Element]) -> None:
+    if node.find("weights") is None:
+        raise tree.error(f"{quoted(child.name)} has no <weights>; gmtool reads only sums of utilities", node)
+    if len(weights := tree.numbers(tree.only(node, "weights"))) != len(parents):
+        raise tree.error(f"{quoted(child.name)} has {len(weights)} weights, and needs {len(parents)}", node)
+    builder.combine(child.name, dict(zip(parents, weights.tolist(), strict=True)), node)
+
+
+_DEFINITIONS = {
+    "cpt": _table,
+    "deterministic": _deterministic,
+    "noisymax": _noisy_max,
+    "decision": _decision,
+    "utility": _utility,
+    "mau": _weighted_sum,
+}

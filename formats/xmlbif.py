@@ -6,26 +6,33 @@ import numpy as np
 
 from gmtool.arrays import Floats
 from gmtool.errors import InputError, quoted
-from gmtool.model.network import Network
+from gmtool.model.base import Model
 from gmtool.model.variables import Variable
 
 from .builder import Family, NetworkBuilder
+from .diagram_builder import DiagramBuilder
 from .source import Source
 from .xml_tree import XmlTree, text_of
 
 
-def parse(source: Source) -> Network:
+def parse(source: Source) -> Model:
     tree = XmlTree(source)
     if tree.root.tag not in ("bif", "network"):
         raise tree.error(f"this is no XMLBIF file: it starts with <{tree.root.tag}>, not <BIF>", tree.root)
     network = tree.root if tree.root.tag == "network" else tree.only(tree.root, "network")
-    builder = NetworkBuilder(source.label, tree.line_of)
+    builder = DiagramBuilder(source.label, tree.line_of)
     for element in network.findall("variable"):
         _declare(element, tree, builder)
     for element in network:
         if element.tag in ("definition", "probability"):
             parents = [text_of(given) for given in element.findall("given")]
-            family = builder.family(text_of(tree.only(element, "for")), parents, element)
+            if (name := text_of(tree.only(element, "for"))) in builder.decisions:
+                builder.inform(name, parents, element)
+                continue
+            if name in builder.utilities:
+                builder.value(name, parents, tree.numbers(tree.only(element, "table")), element)
+                continue
+            family = builder.family(name, parents, element)
             if element.find("entry") is not None or element.find("default") is not None:
                 builder.define(family, _labelled_rows(element, family, tree, builder), element)
                 continue
@@ -33,18 +40,19 @@ def parse(source: Source) -> Network:
             if element.tag == "probability":
                 table = builder.child_fastest(family, table, place)
             builder.define(family, table, place)
-    return builder.finish(network.findtext("name", "").strip())
+    return builder.model(network.findtext("name", "").strip())
 
 
-def _declare(element: Element, tree: XmlTree, builder: NetworkBuilder[Element]) -> None:
+def _declare(element: Element, tree: XmlTree, builder: DiagramBuilder[Element]) -> None:
     name = text_of(tree.only(element, "name"))
     kind = (element.get("TYPE") or element.get("type") or element.findtext("type") or "nature").strip().lower()
-    if kind in ("decision", "utility"):
-        raise tree.error(f"{quoted(name)} is a {kind} node, so this is an influence diagram, not a network", element)
-    if kind not in ("nature", "chance", "discrete"):
+    if kind == "utility":
+        builder.declare_utility(name, element)
+        return
+    if kind not in ("nature", "chance", "discrete", "decision"):
         raise tree.error(f"{quoted(name)} has the type {quoted(kind)}; only discrete variables can be read", element)
     states = element.findall("outcome") or element.findall("value")
-    builder.declare(Variable(name, tuple(map(text_of, states))), element)
+    (builder.declare_decision if kind == "decision" else builder.declare)(Variable(name, tuple(map(text_of, states))), element)
     for note in element.findall("property"):
         builder.note_stored_observation(name, text_of(note), note)
 

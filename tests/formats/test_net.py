@@ -44,7 +44,7 @@ def test_unnamed_interval_states_are_named_after_their_bounds(file):
     ("old", "new", "line", "message"),
     [
         ("node bulb", "continuous node bulb", 11, "'bulb' is a continuous node"),
-        ("node bulb", "decision bulb", 11, "influence diagram"),
+        ("node bulb", "function bulb", 11, "a function node"),
         ("node bulb", "instance bulb : lamp", 11, "class instance"),
         ("data = (0.95 0.05);", "model_data = (Distribution (1, 2));", 20, "expressions"),
         ("0.95 0.05", "0 0", 20, "'bulb' sums to 0"),

@@ -52,7 +52,7 @@ def test_the_declared_encoding_is_obeyed(file):
         ("0.6 0.3 0.1", "0.6 0.4", 9, "has 2 numbers, and needs 3"),
         ("0.75", "O.75", 15, "expected a number, found 'O.75'"),
         ("</BIF>", "", 21, "not well-formed"),
-        ('"nature"><NAME>arrival', '"decision"><NAME>arrival', 8, "influence diagram"),
+        ('"nature"><NAME>arrival', '"continuous"><NAME>arrival', 8, "only discrete"),
         ("<BIF ", '<!DOCTYPE BIF [<!ENTITY a "aaaa">]><BIF ', 3, "entity"),
         ("<BIF ", '<!DOCTYPE BIF [<!ENTITY a SYSTEM "secret.txt">]><BIF ', 3, "entity"),
     ],
