@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 class DiagramBuilder(NetworkBuilder[Place]):
-    """Declare every node; then define the tables, ``inform`` the decisions and ``value`` the utilities; then ``model``."""
+    """Declare every node; ``define`` tables, ``inform`` decisions and ``value`` utilities; then ``model``."""
 
     def __init__(self, label: str | None, line_of: Callable[[Place], int | None]) -> None:
         super().__init__(label, line_of)
@@ -37,7 +37,9 @@ class DiagramBuilder(NetworkBuilder[Place]):
 
     def declare_decision(self, variable: Variable, place: Place) -> None:
         self.declare(variable, place)
-        self.define(self.family(variable.name, (), place), np.full(len(variable.states), 1 / len(variable.states)), place)
+        self.define(
+            self.family(variable.name, (), place), np.full(len(variable.states), 1 / len(variable.states)), place
+        )
         self.decisions[variable.name] = None
 
     def declare_utility(self, name: str, place: Place) -> None:
@@ -57,11 +59,14 @@ class DiagramBuilder(NetworkBuilder[Place]):
         return tuple(self._numbers[self.variable(parent, place).name] for parent in parents)
 
     def inform(self, decision: str, observed: Sequence[str], place: Place) -> None:
-        if self.decisions[decision] is not None:
-            raise self.error(f"the decision {quoted(decision)} is defined twice", place)
-        self.decisions[decision] = self.scope(decision, observed, place)
+        scope = self.scope(decision, observed, place)
+        if self.decisions[decision] not in (None, scope):  # files that pyAgrum reads may say the same twice
+            raise self.error(f"the decision {quoted(decision)} is defined twice, and differently", place)
+        self.decisions[decision] = scope
 
-    def value(self, name: str, parents: Sequence[str], table: Floats, place: Place, bounds: "Bounds | None" = None) -> None:
+    def value(
+        self, name: str, parents: Sequence[str], table: Floats, place: Place, bounds: "Bounds | None" = None
+    ) -> None:
         """Take a utility's flat table, in which the last parent changes fastest."""
         from gmtool.model.diagram import Utility
 

@@ -14,7 +14,24 @@ _OPERATORS: dict[str, Callable[[float, float], float]] = {
     "+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv, "^": math.pow,
     "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge, "==": operator.eq, "!=": operator.ne,
 }  # fmt: skip
-_OF_MATH = ("exp", "log", "log2", "log10", "sqrt", "cbrt", "pow", "floor", "ceil", "sin", "cos", "tan", "asin", "acos", "atan", "tanh")
+_OF_MATH = (
+    "exp",
+    "log",
+    "log2",
+    "log10",
+    "sqrt",
+    "cbrt",
+    "pow",
+    "floor",
+    "ceil",
+    "sin",
+    "cos",
+    "tan",
+    "asin",
+    "acos",
+    "atan",
+    "tanh",
+)
 _FUNCTIONS: dict[str, Callable[..., float]] = {name: getattr(math, name) for name in _OF_MATH} | {
     "abs": abs,
     "min": lambda *values: min(values),

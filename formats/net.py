@@ -1,6 +1,7 @@
 """Hugin's NET language, as Hugin, SamIam, UnBBayes, bnlearn and aGrUM write it.
 
-    file      = { "net" block | ["discrete"] ("node" | "decision" | "utility") name block | potential } | "class" name "{" { ... } "}"
+    file      = { "net" block | ["discrete"] role name block | potential } | "class" name "{" { ... } "}"
+    role      = "node" | "decision" | "utility"
     potential = "potential" "(" child ["|" parents] ")" block
     block     = "{" { name "=" value ";" } "}"
 

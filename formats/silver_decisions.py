@@ -1,4 +1,4 @@
-"""SilverDecisions' JSON. Its numbers are expressions over variables that ``code`` sets, for the file or for a subtree."""
+"""SilverDecisions' JSON. Its numbers are expressions over variables that ``code`` sets, globally or at a node."""
 
 import re
 from collections.abc import Mapping
@@ -84,7 +84,9 @@ class _Reader:
             for edge, share in reversed(list(zip(edges, shares, strict=True))):
                 payoffs = edge.payoff if isinstance(edge.payoff, list) else [edge.payoff]
                 payoff = self.of_edge(edge, "payoff", [*payoffs, 0, 0][self.criterion] or 0, scope)
-                waiting.append((edge.child_node, scope, TreeNode("terminal", "", len(nodes), edge.name or "", payoff, share)))
+                waiting.append(
+                    (edge.child_node, scope, TreeNode("terminal", "", len(nodes), edge.name or "", payoff, share))
+                )
             nodes.append(branch._replace(role=node.type, name=node.name or ""))
         return nodes
 
@@ -109,7 +111,10 @@ class _Reader:
 
     def probabilities(self, edges: list[_Edge], scope: Scope) -> list[float]:
         """The branches marked ``#`` share what the others leave."""
-        given = [None if str(e.probability).strip() == "#" else self.of_edge(e, "probability", e.probability, scope) for e in edges]
+        given = [
+            None if str(e.probability).strip() == "#" else self.of_edge(e, "probability", e.probability, scope)
+            for e in edges
+        ]
         rest = max(0.0, 1 - sum(filter(None, given)))
         return [rest / given.count(None) if share is None else share for share in given]
 

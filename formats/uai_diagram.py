@@ -42,7 +42,9 @@ def parse(source: Source) -> Model:
 def _read_triple(source: Source, scanner: Scanner, builder: DiagramBuilder[int], has_memory: bool) -> None:
     sizes = read_sizes(scanner)
     scopes, places = read_scopes(scanner, len(sizes))
-    roles, kinds = _beside(source, ".id", lambda own: (_letters(own, len(sizes), "CD"), _letters(own, len(scopes), "PU")))
+    roles, kinds = _beside(
+        source, ".id", lambda own: (_letters(own, len(sizes), "CD"), _letters(own, len(scopes), "PU"))
+    )
     for variable, role in zip(numbered_variables(sizes), roles, strict=True):
         (builder.declare_decision if role == "D" else builder.declare)(variable, 0)
     for number, volume in enumerate(table_volumes(scanner, sizes, scopes)):
@@ -51,7 +53,9 @@ def _read_triple(source: Source, scanner: Scanner, builder: DiagramBuilder[int],
             builder.declare_utility(name := f"u{len(builder.utilities)}", places[number])
             builder.value(name, names, table, place)
         elif not names or names[-1] in builder.decisions:
-            raise builder.error(f"function {number} is a probability, so it must end with a chance variable", places[number])
+            raise builder.error(
+                f"function {number} is a probability, so it must end with a chance variable", places[number]
+            )
         else:
             builder.define(builder.family(names[-1], names[:-1], places[number]), table, place)
     known: list[str] = []
@@ -92,7 +96,9 @@ def _letters(scanner: Scanner, count: int, choices: str) -> list[str]:
 def _expect_count(scanner: Scanner, count: int, things: str) -> None:
     place = scanner.mark()
     if (claimed := scanner.whole_number(f"the number of {things}")) != count:
-        raise InputError(f"the file claims {claimed:,} {things}, and the model needs {count:,}", line=scanner.line_at(place))
+        raise InputError(
+            f"the file claims {claimed:,} {things}, and the model needs {count:,}", line=scanner.line_at(place)
+        )
 
 
 def _blocks(scanner: Scanner, roles: list[str]) -> Iterator[list[str]]:
@@ -125,7 +131,9 @@ def _table(scanner: Scanner, volume: int) -> Floats:
 
 def _read_limid(scanner: Scanner, builder: DiagramBuilder[int]) -> None:
     """Nodes are numbered chance first, then decisions, then utilities. In a table the first parent changes fastest."""
-    chance, decisions, utilities = (scanner.whole_number(f"the number of {own} nodes") for own in ("chance", "decision", "utility"))
+    chance, decisions, utilities = (
+        scanner.whole_number(f"the number of {own} nodes") for own in ("chance", "decision", "utility")
+    )
     sizes = [scanner.whole_number("a variable's number of states") for _ in range(chance + decisions)]
     if sum(sizes) > limits.STATES:
         raise scanner.error(f"a model may have {limits.STATES:,} states in all")
@@ -134,7 +142,9 @@ def _read_limid(scanner: Scanner, builder: DiagramBuilder[int]) -> None:
     families = []
     for number in range(len(sizes) + utilities):
         place, count = scanner.mark(), scanner.whole_number("a node's number of parents")
-        families.append((str(number), [str(scanner.whole_number("a parent's number")) for _ in range(count)][::-1], place))
+        families.append(
+            (str(number), [str(scanner.whole_number("a parent's number")) for _ in range(count)][::-1], place)
+        )
         if number >= len(sizes):
             builder.declare_utility(str(number), place)
     for name, parents, place in families:

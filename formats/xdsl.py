@@ -52,7 +52,9 @@ def _declared(node: Element, tree: XmlTree, builder: DiagramBuilder[Element]) ->
         if len(bounds) != len(states) + 1:
             raise tree.error(f"a state of {quoted(name)} has no id, and no interval to be named after", node)
         states = [state or f"{low} - {high}" for state, (low, high) in zip(states, pairwise(bounds), strict=True)]
-    (builder.declare_decision if node.tag == "decision" else builder.declare)(variable := Variable(name, tuple(states)), node)
+    (builder.declare_decision if node.tag == "decision" else builder.declare)(
+        variable := Variable(name, tuple(states)), node
+    )
     return variable
 
 
@@ -102,11 +104,15 @@ def _decision(node: Element, child: Variable, parents: list[str], _: XmlTree, bu
     builder.inform(child.name, parents, node)
 
 
-def _utility(node: Element, child: Variable, parents: list[str], tree: XmlTree, builder: DiagramBuilder[Element]) -> None:
+def _utility(
+    node: Element, child: Variable, parents: list[str], tree: XmlTree, builder: DiagramBuilder[Element]
+) -> None:
     builder.value(child.name, parents, tree.numbers(tree.only(node, "utilities")), node)
 
 
-def _weighted_sum(node: Element, child: Variable, parents: list[str], tree: XmlTree, builder: DiagramBuilder[Element]) -> None:
+def _weighted_sum(
+    node: Element, child: Variable, parents: list[str], tree: XmlTree, builder: DiagramBuilder[Element]
+) -> None:
     if node.find("weights") is None:
         raise tree.error(f"{quoted(child.name)} has no <weights>; gmtool reads only sums of utilities", node)
     if len(weights := tree.numbers(tree.only(node, "weights"))) != len(parents):

@@ -52,7 +52,9 @@ def _declare(element: Element, tree: XmlTree, builder: DiagramBuilder[Element]) 
     if kind not in ("nature", "chance", "discrete", "decision"):
         raise tree.error(f"{quoted(name)} has the type {quoted(kind)}; only discrete variables can be read", element)
     states = element.findall("outcome") or element.findall("value")
-    (builder.declare_decision if kind == "decision" else builder.declare)(Variable(name, tuple(map(text_of, states))), element)
+    (builder.declare_decision if kind == "decision" else builder.declare)(
+        Variable(name, tuple(map(text_of, states))), element
+    )
     for note in element.findall("property"):
         builder.note_stored_observation(name, text_of(note), note)
 

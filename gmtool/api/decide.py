@@ -46,7 +46,9 @@ def decide(
     is a file to plot them in. ``epsilon`` lets that share of every distribution be anything.
     """
     spending, ranked = Budget(**budget), entries if sensitivity or tornado is not None else 0
-    request = Request(rule, limited_memory, risk_tolerance, risk_profile, voi, rank_information, before, ranked, epsilon)
+    request = Request(
+        rule, limited_memory, risk_tolerance, risk_profile, voi, rank_information, before, ranked, epsilon
+    )
     _check(request)
     check_entries(entries)
     check_plot(tornado)

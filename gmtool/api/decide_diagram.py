@@ -29,15 +29,21 @@ class DiagramAnalysis:
         self.rule = request.rule or "expected-max"
         self.sign, nature = RULES[self.rule]
         self.is_precise = diagram.is_precise and not request.epsilon
-        self.asks_more = bool(request.voi is not None or request.rank_information or request.entries or request.risk_profile)
+        self.asks_more = bool(
+            request.voi is not None or request.rank_information or request.entries or request.risk_profile
+        )
         if nature:
-            raise UsageError(f"the rule {self.rule} is for decision trees; a diagram takes expected-max or expected-min")
+            raise UsageError(
+                f"the rule {self.rule} is for decision trees; a diagram takes expected-max or expected-min"
+            )
         if not self.is_precise and (self.asks_more or request.limited_memory or request.risk_tolerance):
             raise UsageError("intervals and --epsilon go with evidence and --rule, and with no other analysis")
         if diagram.unordered and not request.limited_memory:
             one, other = (quoted(self.variables[decision].name) for decision in diagram.unordered)
-            raise InputError(f"the decisions {one} and {other} have no order; add an arc between them, or use --limited-memory")
-        self.problem = Problem.of(diagram, observed, self.sign, request.risk_tolerance)
+            raise InputError(
+                f"the decisions {one} and {other} have no order; add an arc between them, or use --limited-memory"
+            )
+        self.problem = Problem.of(diagram, observed, self.sign, request.risk_tolerance, not request.limited_memory)
 
     def answers(self) -> Iterator[Fields]:
         if self.request.limited_memory and not self.asks_more:
@@ -55,11 +61,17 @@ class DiagramAnalysis:
         yield fields
 
     def _solved(self, problem: Problem) -> Strategy:
-        return deque(without_memory(problem, self.job), 1)[0] if self.request.limited_memory else with_memory(problem, self.job)
+        return (
+            deque(without_memory(problem, self.job), 1)[0]
+            if self.request.limited_memory
+            else with_memory(problem, self.job)
+        )
 
     def _described(self, strategy: Strategy) -> Fields:
         problem, is_limited = self.problem, self.request.limited_memory
-        _, log_evidence, outlooks = appraised(problem.following(strategy.policies), self.job, problem.sees, strategy.stages)
+        _, log_evidence, outlooks = appraised(
+            problem.following(strategy.policies), self.job, problem.sees, strategy.stages
+        )
         tables = {
             decision: policy_table(policy, outlooks[decision], problem.tolerance, shorten=self.is_precise)
             for decision, policy in strategy.policies.items()

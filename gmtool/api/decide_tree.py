@@ -45,7 +45,9 @@ def _rules(problem: TreeProblem, solution: RolledBack, ends: Sequence[list[float
         steps = [(tree.nodes[step].parent, step) for step in tree.path(number)]
         given = {tree.labels[node]: tree.branches[step] for node, step in steps if node not in solution.choices}
         children, choice = tree.children[number], tree.branches[solution.choices[number]]
-        options = {tree.branches[child]: earlier + problem.payoffs[number] + solution.values[child] for child in children}
+        options = {
+            tree.branches[child]: earlier + problem.payoffs[number] + solution.values[child] for child in children
+        }
         rules.append(Rule(decision=tree.labels[number], given=given, probability=share, choice=choice, options=options))
         if ends:
             floor = max(problem.sign * ends[0][child] for child in children)

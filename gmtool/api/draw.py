@@ -1,7 +1,7 @@
 """``gmtool.draw``."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, Unpack
+from typing import Any, NamedTuple, Unpack, cast
 
 import numpy as np
 
@@ -9,7 +9,7 @@ import gmtool
 from gmtool import formats, limits
 from gmtool.api.conditions import Names, Settings
 from gmtool.api.dsep import disjoint_sets
-from gmtool.api.loading import any_model, graph_of, label_of
+from gmtool.api.loading import any_model, graph_of, label_of, loaded
 from gmtool.drawing import views
 from gmtool.drawing.dot import dot_text
 from gmtool.drawing.graphviz import IMAGE_FORMATS, rendered
@@ -28,6 +28,25 @@ from gmtool.stream.job import Job
 VIEWS = ("graph", "moral", "factor", "junction-tree")
 FORMATS = ("dot", *IMAGE_FORMATS)
 _MOST_BARS = 12  # a variable with more states shows its likeliest
+
+
+class _Wishes(NamedTuple):
+    """The options for a model that is drawn as a graph of variables."""
+
+    view: str
+    bars: bool | None
+    evidence: Settings | None
+    evidence_file: PathLike | None
+    path: tuple[Names, Names] | None
+    given: Names
+
+    @property
+    def needs_posteriors(self) -> bool:
+        return bool(self.evidence or self.evidence_file or self.bars)
+
+    def refuse_any(self, model: Model) -> None:
+        if self.needs_posteriors or self.path or self.view != "graph":
+            raise UsageError(f"{model.described} has one picture, with no views, paths, evidence or bars")
 
 
 def draw(
@@ -49,7 +68,7 @@ def draw(
 
     ``view`` is ``graph``, ``moral``, ``factor`` or ``junction-tree``. The nodes show posterior ``bars``, by default
     if there is evidence. ``path`` is a pair of variables, between which a path that is open ``given`` others is
-    marked. For a decision process, ``policy`` is a saved policy to show.
+    marked. For a decision process, ``policy`` is a saved policy to show. A decision tree shows its rolled-back values.
     """
     spending = Budget(**budget)
     format = _format_of(output, format)
@@ -59,17 +78,7 @@ def draw(
         raise UsageError("--given goes with --path, and --path with the view graph")
     with blaming(label_of(model)):
         found = any_model(model, encoding)
-        if found.command == "solve-mdp":
-            picture = _decision_process(found, policy, budget)
-        else:
-            graph = graph_of(found)
-            if len(graph.names) > limits.DRAWN_NODES:
-                raise InputError(f"there are {len(graph.names):,} variables; the limit is {limits.DRAWN_NODES:,}")
-            nodes, caption = [Node(name) for name in graph.names], ""
-            if evidence or evidence_file or bars:
-                nodes, caption = _posteriors(found, graph, bars is not False, evidence, evidence_file, budget)
-            picture = _marked(graph, nodes, path, given) if path else _view(found, graph, nodes, view)
-            picture = picture._replace(caption=". ".join(filter(None, (picture.caption, caption))))
+        picture = _picture(found, _Wishes(view, bars, evidence, evidence_file, path, given), policy, budget)
         text = dot_text(picture)
         if output is not None:
             left = spending.time_limit and max(spending.time_limit - spending.elapsed(), 0.01)
@@ -86,8 +95,52 @@ def _format_of(output: PathLike | None, format: str | None) -> str:
     return name
 
 
-def _decision_process(model: Model, policy: PathLike | None, budget: Limits) -> Picture:
-    raise NotImplementedError
+def _picture(model: Model, wishes: _Wishes, policy: PathLike | None, budget: Limits) -> Picture:
+    """Each kind's code is imported only for a model of that kind."""
+    if policy is not None and model.command != "solve-mdp":
+        raise UsageError(f"--policy goes with a decision process, and this is {model.described}")
+    match model.kind:
+        case "mdp" | "imprecise-mdp" | "pomdp":
+            from gmtool.decision.portrait import picture
+            from gmtool.model.mdp import MDP, POMDP
+
+            wishes.refuse_any(model)
+            process = cast(MDP | POMDP, model)
+            return picture(process, None if policy is None else formats.read_policy(policy, process))
+        case "decision-tree":
+            from gmtool.decision.diagrams.portrait import tree_picture
+            from gmtool.model.decision_tree import DecisionTree
+
+            wishes.refuse_any(model)
+            _check_size(len((tree := loaded(model, "", DecisionTree)).nodes), "nodes")
+            return tree_picture(tree)
+        case "influence-diagram":
+            from gmtool.decision.diagrams.portrait import diagram_picture
+            from gmtool.model.diagram import InfluenceDiagram
+
+            if wishes.needs_posteriors:
+                raise UsageError("a picture of an influence diagram shows no evidence and no bars")
+            plain = _graph_picture(model, wishes, budget)
+            return (
+                plain if wishes.view == "junction-tree" else diagram_picture(loaded(model, "", InfluenceDiagram), plain)
+            )
+    return _graph_picture(model, wishes, budget)
+
+
+def _check_size(count: int, things: str) -> None:
+    if count > limits.DRAWN_NODES:
+        raise InputError(f"there are {count:,} {things}; the limit is {limits.DRAWN_NODES:,}")
+
+
+def _graph_picture(model: Model, wishes: _Wishes, budget: Limits) -> Picture:
+    view, bars, evidence, evidence_file, path, given = wishes
+    graph = graph_of(model)
+    _check_size(len(graph.names), "variables")
+    nodes, caption = [Node(name) for name in graph.names], ""
+    if wishes.needs_posteriors:
+        nodes, caption = _posteriors(model, graph, bars is not False, evidence, evidence_file, budget)
+    picture = _marked(graph, nodes, path, given) if path else _view(model, graph, nodes, view)
+    return picture._replace(caption=". ".join(filter(None, (picture.caption, caption))))
 
 
 def _posteriors(

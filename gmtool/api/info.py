@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, Unpack
+from typing import Any, Unpack, cast
 
 import numpy as np
 
@@ -44,15 +44,34 @@ def info(
 
 
 def _facts(model: Model, job: Job) -> dict[str, Any]:
-    if model.command == "solve-mdp":
-        from gmtool.decision.portrait import facts
+    """Each kind's code is imported only for a model of that kind."""
+    match model.kind:
+        case "graph":
+            return {"variables": len(graph_of(model).names), **_shape(graph_of(model))}
+        case "credal-network":
+            from gmtool.model.credal_network import CredalNetwork
 
-        return facts(model)  # type: ignore[arg-type]
-    if isinstance(model, Graph):
-        return {"variables": len(model.names), **_shape(model)}
-    if model.command == "credal-bounds":
-        skeleton = loaded(model.skeleton, "", Network)  # type: ignore[attr-defined]
-        return _sizes(skeleton) | _shape(skeleton.graph) | _width(skeleton, job) | model.facts()  # type: ignore[attr-defined]
+            skeleton = (credal := loaded(model, "", CredalNetwork)).skeleton
+            return _sizes(skeleton) | _shape(skeleton.graph) | _width(skeleton, job) | credal.facts()
+        case "mdp" | "imprecise-mdp" | "pomdp":
+            from gmtool.decision.portrait import facts
+            from gmtool.model.mdp import MDP, POMDP
+
+            return facts(cast(MDP | POMDP, model))
+        case "influence-diagram":
+            from gmtool.decision.diagrams.portrait import diagram_facts
+            from gmtool.model.diagram import InfluenceDiagram
+
+            return diagram_facts(loaded(model, "", InfluenceDiagram)) | _shape(graph_of(model))
+        case "decision-tree":
+            from gmtool.decision.diagrams.portrait import tree_facts
+            from gmtool.model.decision_tree import DecisionTree
+
+            return tree_facts(loaded(model, "", DecisionTree))
+    return _network_facts(model, job)
+
+
+def _network_facts(model: Model, job: Job) -> dict[str, Any]:
     network = loaded_network(model, "", job)
     tables = model.potentials if isinstance(model, ChainGraph) else network
     seconds, peak_bytes = difficulty.prediction(network.factors, job)

@@ -15,14 +15,18 @@ from gmtool.cli.runner import for_each_model
 from gmtool.errors import UsageError
 from gmtool.model.decision_tree import RULES
 
-_RULE_HELP = "What to optimise. Under minimax, decisions minimise and chance maximises. [default: the file's, or expected-max]"
+_RULE_HELP = (
+    "What to optimise. Under minimax, decisions minimise and chance maximises. [default: the file's, or expected-max]"
+)
 
 
 @click.command("decide")
 @options.observation_options
 @click.option("--rule", type=click.Choice(list(RULES), case_sensitive=False), help=_RULE_HELP)
 @click.option("--limited-memory", is_flag=True, help="Each decision knows only what its own arcs bring.")
-@click.option("--risk-tolerance", type=float, metavar="R", help="Use the utility -exp(-x/R); a smaller R is more averse.")
+@click.option(
+    "--risk-tolerance", type=float, metavar="R", help="Use the utility -exp(-x/R); a smaller R is more averse."
+)
 @click.option("--risk-profile", is_flag=True, help="Give the distribution of the utility under the best policy.")
 @click.option("--voi", metavar="VAR", help="Give the value of perfect information on this variable.")
 @click.option("--rank-information", is_flag=True, help="Give that value for every variable that could be observed.")
@@ -30,7 +34,9 @@ _RULE_HELP = "What to optimise. Under minimax, decisions minimise and chance max
 @click.option("--sensitivity", is_flag=True, help="Rank the table entries by their effect, with thresholds.")
 @click.option("--entries", type=int, default=ENTRIES, metavar="N", help=f"How many to rank. [default: {ENTRIES}]")
 @click.option("--tornado", type=options.FILE, help="Plot the sensitivity in a .svg, .png or .pdf file.")
-@click.option("--epsilon", type=float, default=0.0, metavar="E", help="Let this share of each distribution be anything.")
+@click.option(
+    "--epsilon", type=float, default=0.0, metavar="E", help="Let this share of each distribution be anything."
+)
 @options.budget_options
 @options.models_argument
 @options.output_options(*VIEWS.formats)
@@ -45,7 +51,11 @@ def command(models: tuple[str, ...], format: str | None, as_json: bool, output: 
       gmtool decide sample_models/lawsuit.json --risk-tolerance 100
     """
     target = Output.of(VIEWS.formats, format, as_json, output)
-    analyses = (asked["sensitivity"] or asked["tornado"], asked["voi"] or asked["rank_information"], asked["risk_profile"])
+    analyses = (
+        asked["sensitivity"] or asked["tornado"],
+        asked["voi"] or asked["rank_information"],
+        asked["risk_profile"],
+    )
     if target.format == "csv" and sum(map(bool, analyses)) > 1:
         raise UsageError("CSV holds one table, so ask for one analysis at a time, or use --json")
     if asked["tornado"] and len(models) > 1:

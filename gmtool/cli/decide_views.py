@@ -16,7 +16,9 @@ def _number(value: float | None) -> str:
     return "-" if value is None else f"{value:.7g}"
 
 
-def _section(title: str, header: Sequence[str], rows: Sequence[Sequence[str]], style: Style, bar: bool = False) -> Iterator[str]:
+def _section(
+    title: str, header: Sequence[str], rows: Sequence[Sequence[str]], style: Style, bar: bool = False
+) -> Iterator[str]:
     yield ""
     yield harmless(title)
     yield from (f"  {line}" for line in columns(header, rows[:_MOST_ROWS], style, bar))
@@ -36,11 +38,11 @@ def _headline(answer: Decision) -> str:
 def _policy(decision: str, rules: list[Rule], style: Style) -> Iterator[str]:
     first = rules[0]
     header = [*first["given"], "probability", "choose", *(f"if {option}" for option in first["options"])]
-    rows = [
-        [*rule["given"].values(), probability(round(rule["probability"], 14) or rule["probability"]), rule["choice"]]
-        + [*map(_number, rule["options"].values()), ", ".join(rule.get("admissible", ()))]
-        for rule in rules
-    ]
+    rows = []
+    for rule in rules:
+        share = probability(round(rule["probability"], 14) or rule["probability"])
+        values, admissible = map(_number, rule["options"].values()), ", ".join(rule.get("admissible", ()))
+        rows.append([*rule["given"].values(), share, rule["choice"], *values, admissible])
     return _section(f"Decision {decision}", header + ["admissible"] * ("admissible" in first), rows, style)
 
 
@@ -59,15 +61,26 @@ def _table(answer: Decision, style: Style) -> Iterator[str]:
     memory = {"perfect": " (nothing is forgotten)", "limited": " (limited memory)"}.get(answer.memory or "", "")
     yield f"{_headline(answer)}: {styled(_number(answer.value), style, bold=True)}{memory}"
     if answer.lower is not None or answer.upper is not None:
-        ends = [f"{word} {_number(end)}" for word, end in (("at least", answer.lower), ("at most", answer.upper)) if end is not None]
+        ends = [
+            f"{word} {_number(end)}"
+            for word, end in (("at least", answer.lower), ("at most", answer.upper))
+            if end is not None
+        ]
         yield f"The optimum is {' and '.join(ends)}"
     if answer.evidence:
-        yield f"Given {settings(answer.evidence)}" + (f", from {harmless(answer.evidence_file)}" if answer.evidence_file else "")
+        yield f"Given {settings(answer.evidence)}" + (
+            f", from {harmless(answer.evidence_file)}" if answer.evidence_file else ""
+        )
     for decision, rules in groupby(answer.policy, lambda rule: rule["decision"]):
         yield from _policy(decision, list(rules), style)
     if answer.risk_profile is not None:
-        rows = [[_number(row["utility"]), probability(row["probability"]), bar_of(row["probability"])] for row in answer.risk_profile]
-        rounding = f", with outcomes rounded by up to {answer.risk_profile_error:.3g}" if answer.risk_profile_error else ""
+        rows = [
+            [_number(row["utility"]), probability(row["probability"]), bar_of(row["probability"])]
+            for row in answer.risk_profile
+        ]
+        rounding = (
+            f", with outcomes rounded by up to {answer.risk_profile_error:.3g}" if answer.risk_profile_error else ""
+        )
         yield from _section(f"Risk profile{rounding}", ["utility", "probability"], rows, style, bar=True)
     if answer.information is not None:
         rows = [[name, _number(gain)] for name, gain in answer.information.items()]
@@ -101,7 +114,15 @@ def _csv(answer: Decision) -> Iterator[Sequence[object]]:
             given = ", ".join(f"{name}={state}" for name, state in rule["given"].items())
             for option, value in rule["options"].items():
                 admissible = int(option in rule["admissible"]) if "admissible" in rule else None
-                yield rule["decision"], given, rule["probability"], option, value, int(option == rule["choice"]), admissible
+                yield (
+                    rule["decision"],
+                    given,
+                    rule["probability"],
+                    option,
+                    value,
+                    int(option == rule["choice"]),
+                    admissible,
+                )
 
 
 def _posterior_table(answer: PosteriorSensitivity, style: Style) -> Iterator[str]:

@@ -59,8 +59,8 @@ def probability_entries(node: int, table: Floats, partials: Floats, most: int) -
 
     rest, evenly = others(table), others(partials) / (states - 1)
     derivatives = partials - np.divide(others(table * partials), rest, out=evenly, where=rest > 0)
-    if states == 2:
-        derivatives[..., 1] = 0  # it only mirrors the first
+    free = (table > 0) | (states == 2)
+    derivatives[free & (free.cumsum(-1) == 2) & (free.sum(-1, keepdims=True) == 2)] = 0  # these mirror the first of two
     return _largest(node, table, derivatives, True, STEP, most)
 
 
@@ -68,7 +68,9 @@ def utility_entries(node: int, table: Floats, derivatives: Floats, most: int) ->
     return _largest(node, table, derivatives, False, STEP * float(np.ptp(table) or np.abs(table).max()), most)
 
 
-def _largest(node: int, table: Floats, derivatives: Floats, is_probability: bool, step: float, most: int) -> list[Entry]:
+def _largest(
+    node: int, table: Floats, derivatives: Floats, is_probability: bool, step: float, most: int
+) -> list[Entry]:
     values, slopes = np.ravel(table), np.ravel(derivatives)
     places = np.argsort(-np.abs(slopes), kind="stable")[:most].tolist()
     return [Entry(node, at, float(values[at]), float(slopes[at]), is_probability, step) for at in places if slopes[at]]

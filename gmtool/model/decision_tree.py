@@ -100,7 +100,9 @@ class DecisionTree(Model):
     def branches(self) -> dict[int, str]:
         """A name for the branch to each node, unlike those of its siblings."""
         named = (_told_apart([self.nodes[child].branch or "branch" for child in own]) for own in self.children)
-        return {c: name for own, names in zip(self.children, named, strict=True) for c, name in zip(own, names, strict=True)}
+        return {
+            c: name for own, names in zip(self.children, named, strict=True) for c, name in zip(own, names, strict=True)
+        }
 
     def __repr__(self) -> str:
         return f"<{self.kind} of {len(self.nodes)} nodes>"

@@ -95,4 +95,6 @@ class InfluenceDiagram(Model):
 
     def __repr__(self) -> str:
         chance = len(self.network.variables.numbers) - len(self.observes)
-        return f"<{self.kind} of {chance} chance, {len(self.observes)} decision and {len(self.utilities)} utility nodes>"
+        return (
+            f"<{self.kind} of {chance} chance, {len(self.observes)} decision and {len(self.utilities)} utility nodes>"
+        )

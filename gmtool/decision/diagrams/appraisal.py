@@ -26,8 +26,10 @@ class Appraisal(NamedTuple):
     outlooks: dict[int, Outlook]
 
 
-def appraised(problem: Problem, job: Job, wanted: Collection[int] = (), stages: Mapping[int, int] | None = None) -> Appraisal:
-    """Evaluate a problem that has no decisions left. Pairs form a semiring, so the reverse pass is that of marginals."""
+def appraised(
+    problem: Problem, job: Job, wanted: Collection[int] = (), stages: Mapping[int, int] | None = None
+) -> Appraisal:
+    """Evaluate a problem with no decisions left. Pairs form a semiring, so the reverse pass is that of marginals."""
     algebra, variables = Pairs(problem, job), len(problem.sizes)
     tables = problem.needed_tables(node for node in wanted if node < variables)
     nodes = [*tables, *range(variables, variables + len(problem.utilities))]
@@ -84,4 +86,6 @@ def policy_table(policy: Factor, outlook: Outlook, tolerance: float | None, shor
         seen, logs, choices = seen[:axis] + seen[axis + 1 :], total.squeeze(axis), merged.squeeze(axis)
     rows = np.flatnonzero(choices >= 0)
     shares = np.minimum(np.exp(logs.ravel()[rows]), 1)
-    return PolicyTable(seen, np.argwhere(choices >= 0), shares, choices.ravel()[rows], values.reshape(-1, options)[rows])
+    return PolicyTable(
+        seen, np.argwhere(choices >= 0), shares, choices.ravel()[rows], values.reshape(-1, options)[rows]
+    )

@@ -13,7 +13,9 @@ from gmtool.model.factors import Factor
 from gmtool.stream.job import Job
 
 
-def telling_entries(problem: Problem, strategy: Strategy, chance: list[int], utilities: bool, most: int, job: Job) -> list[Entry]:
+def telling_entries(
+    problem: Problem, strategy: Strategy, chance: list[int], utilities: bool, most: int, job: Job
+) -> list[Entry]:
     """Rank entries by the derivatives of V = W / P(e) under fixed policies, all from one reverse pass.
 
     If the other tables give an entry the weight s and the value q, then ∂V/∂θ = s·(q − V) for a probability and s for

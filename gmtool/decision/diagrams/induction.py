@@ -27,7 +27,8 @@ def with_memory(problem: Problem, job: Job) -> Strategy:
     """Return max EU = Σ max Σ … max Σ of the product of all pairs, eliminating against the order of time.
 
     An observation is put off until the first decision that needs it, which leaves the order more freedom.
-    Cost: exponential in the width of that order. Shenoy (1992), "Valuation-based systems for Bayesian decision analysis".
+    Cost: exponential in the width of that order.
+    Shenoy (1992), "Valuation-based systems for Bayesian decision analysis".
     """
     requisite, stages = requisite_with_memory(problem), dict[int, int]()
     for turn, decision in enumerate(reversed(requisite)):

@@ -16,7 +16,9 @@ def observable(problem: Problem, decision: int, has_memory: bool) -> list[int]:
     return [variable for variable in problem.tables if variable not in barred]
 
 
-def information_value(problem: Problem, base: Strategy, variable: int, decision: int, solve: Solver) -> tuple[float, bool]:
+def information_value(
+    problem: Problem, base: Strategy, variable: int, decision: int, solve: Solver
+) -> tuple[float, bool]:
     """Return the most that is worth paying to see a variable before a decision, and whether that is proved.
 
     It is the difference of two values, which holds for exponential utility too, since a price shifts every outcome.

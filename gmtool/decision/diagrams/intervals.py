@@ -39,7 +39,9 @@ class Intervals:
     log_evidence: float  # under the central tables
 
     @classmethod
-    def of(cls, diagram: InfluenceDiagram, problem: Problem, sign: int, epsilon: float, log_evidence: float) -> "Intervals":
+    def of(
+        cls, diagram: InfluenceDiagram, problem: Problem, sign: int, epsilon: float, log_evidence: float
+    ) -> "Intervals":
         tables = {}
         for variable, (_, table) in problem.tables.items():
             if variable not in diagram.observes and (epsilon or variable in diagram.intervals):
@@ -78,7 +80,7 @@ class Intervals:
         return {v: min(1.0, float((lower[table > 0] / table[table > 0]).min())) for v, lower, table in pairs}
 
     def _central_share(self, nodes: Iterable[int], given: Floats) -> Floats:
-        """Return the least weight of the central tables in these nodes' posterior, given events of these probabilities."""
+        """Return the least weight of the central tables in these nodes' posterior, given events this likely."""
         ancestors = reachable([*nodes, *self.problem.observed], self._arcs.parents)
         share = math.prod(self._shares.get(variable, 1.0) for variable in ancestors)
         return share * given / (share * given + 1 - share) if share < 1 else np.ones_like(given)
@@ -102,7 +104,9 @@ class Intervals:
     def _expectation(self, policies: Policies, side: int, job: Job) -> float:
         """Bound a strategy's value from below or above, taking extreme expectations from the last variable back."""
         problem, sign = self.problem.following(policies), -1 if side else 1
-        terms = [Factor(u.scope, sign * bounds[side]) for u, bounds in zip(problem.utilities, self.utilities, strict=True)]
+        terms = [
+            Factor(u.scope, sign * bounds[side]) for u, bounds in zip(problem.utilities, self.utilities, strict=True)
+        ]
         parents = [problem.tables[variable].scope[:-1] for variable in range(len(problem.sizes))]
         for variable in reversed(parents_first(parents, [""] * len(parents))):
             job.advance()
@@ -114,8 +118,12 @@ class Intervals:
                 return -sign * math.inf
             total = np.broadcast_to(reduce(np.add, (_aligned(term, scope) for term in bucket)), shape)
             if variable in self.tables:
-                lower, upper = (np.broadcast_to(_aligned(Factor(own, b), scope), shape).flatten() for b in self.tables[variable])
-                sets = CredalSets.from_intervals(np.arange(0, total.size + 1, shape[-1]), np.arange(total.size), lower, upper)
+                lower, upper = (
+                    np.broadcast_to(_aligned(Factor(own, b), scope), shape).flatten() for b in self.tables[variable]
+                )
+                sets = CredalSets.from_intervals(
+                    np.arange(0, total.size + 1, shape[-1]), np.arange(total.size), lower, upper
+                )
                 least = sets.lower_expectation(total.flatten()).reshape(shape[:-1])
             else:
                 least = np.asarray((total * _aligned(Factor(own, table), scope)).sum(axis=-1))

@@ -62,7 +62,7 @@ def without_memory(problem: Problem, job: Job) -> Iterator[Strategy]:
 
 def count_policies(problem: Problem, decision: int) -> int:
     """Return how many there are, or any huge number if that is huge."""
-    return int(problem.sizes[decision]) ** min(math.prod(problem.shape(problem.sees[decision])), 64)  # type: ignore[no-any-return]
+    return int(problem.sizes[decision]) ** min(math.prod(problem.shape(problem.sees[decision])), 64)
 
 
 def every_policy(problem: Problem, decision: int) -> Iterator[Policies]:

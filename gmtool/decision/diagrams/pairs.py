@@ -3,7 +3,8 @@
 A pair (p, w) holds a probability and the utility weighted by it: (p, w) ⊗ (q, v) = (pq, pv + qw), and ⊕ adds both.
 Its parts lie along one more axis of an ordinary table, so sum-product does all the work, and nothing underflows.
 Gains and losses are separate parts, since tables hold nothing negative. Under exponential utility the second part is
-p·exp(−x/R), and ⊗ multiplies part by part. Jensen, Jensen and Dittmer (1994), "From influence diagrams to junction trees".
+p·exp(−x/R), and ⊗ multiplies part by part.
+Jensen, Jensen and Dittmer (1994), "From influence diagrams to junction trees".
 """
 
 import math

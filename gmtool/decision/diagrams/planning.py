@@ -30,7 +30,9 @@ def planned(
     Each decision goes in a step of its own, whose right input is the unit. With no decisions, the stages are a hint.
     """
     job.advance()
-    plan = _cheapest(tuple(sizes.tolist()), tuple(scopes), tuple(stages.get(v, 0) for v in range(len(sizes))), decisions)
+    plan = _cheapest(
+        tuple(sizes.tolist()), tuple(scopes), tuple(stages.get(v, 0) for v in range(len(sizes))), decisions
+    )
     if plan is None:
         raise NoAnswer(f"solving the diagram would need a table over more than {WIDEST} variables")
     each = sizes.tolist()

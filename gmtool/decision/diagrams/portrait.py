@@ -27,7 +27,10 @@ def tree_facts(tree: DecisionTree) -> dict[str, Any]:
     for node in tree.nodes[1:]:
         depths.append(depths[node.parent] + 1)
     roles = Counter(node.role for node in tree.nodes)
-    return {f"{role}_nodes": roles[role] for role in ("decision", "chance", "terminal")} | {"depth": max(depths), "rule": tree.rule}
+    return {f"{role}_nodes": roles[role] for role in ("decision", "chance", "terminal")} | {
+        "depth": max(depths),
+        "rule": tree.rule,
+    }
 
 
 def diagram_picture(diagram: InfluenceDiagram, plain: Picture) -> Picture:
@@ -39,7 +42,9 @@ def diagram_picture(diagram: InfluenceDiagram, plain: Picture) -> Picture:
         nodes[node] = nodes[node]._replace(shape="box")
     for node in (graph.number(utility.name) for utility in diagram.utilities):
         nodes[node] = nodes[node]._replace(shape="diamond")
-    edges = [e._replace(tone="faint") if e.directed and e.head in decisions and e.tone == "plain" else e for e in plain.edges]
+    edges = [
+        e._replace(tone="faint") if e.directed and e.head in decisions and e.tone == "plain" else e for e in plain.edges
+    ]
     return plain._replace(nodes=nodes, edges=edges)
 
 
@@ -53,8 +58,17 @@ def tree_picture(tree: DecisionTree) -> Picture:
             earlier[number] = earlier[node.parent] + tree.nodes[node.parent].payoff
             is_chance = tree.nodes[node.parent].role == "chance"
             parts = [node.branch, f"p = {node.probability:.4g}" * is_chance, f"{node.payoff:+.6g}" * bool(node.payoff)]
-            tone: Literal["marked", "plain", "faint"] = "plain" if is_chance or choices[node.parent] == number else "faint"
-            edges.append(Edge(node.parent, number, label=", ".join(filter(None, parts)), tone="marked" if number in taken else tone))
+            tone: Literal["marked", "plain", "faint"] = (
+                "plain" if is_chance or choices[node.parent] == number else "faint"
+            )
+            edges.append(
+                Edge(
+                    node.parent,
+                    number,
+                    label=", ".join(filter(None, parts)),
+                    tone="marked" if number in taken else tone,
+                )
+            )
         value = f"{earlier[number] + values[number]:.6g}"
         nodes.append(Node(node.name or value, _SHAPES[node.role], value if node.name else ""))
     return Picture(nodes, edges, f"Rolled back by the rule {rule}; the best branches are marked", "across")

@@ -25,15 +25,25 @@ class Problem:
 
     @classmethod
     def of(
-        cls, diagram: InfluenceDiagram, observed: Mapping[int, int], sign: int = 1, tolerance: float | None = None
+        cls,
+        diagram: InfluenceDiagram,
+        observed: Mapping[int, int],
+        sign: int,
+        tolerance: float | None,
+        has_memory: bool,
     ) -> "Problem":
         """An observed decision is one that is already made. With ``sign`` −1 the utilities are costs."""
-        network = diagram.network
-        sees = {d: tuple(v for v in diagram.observes[d] if v not in observed) for d in diagram.decisions if d not in observed}
+        network, sees, remembered = diagram.network, dict[int, Scope](), list[int]()
+        for decision in diagram.decisions:
+            seen = [variable for variable in diagram.observes[decision] if variable not in observed]
+            if decision not in observed:
+                sees[decision], remembered = tuple(dict.fromkeys([*remembered, *seen])), []
+            elif has_memory:
+                remembered += seen
         for variable in observed:
             if sees and (undecided := reachable([variable], network.parents).intersection(sees)):
-                name, decision = (quoted(network.variables[v].name) for v in (variable, min(undecided)))
-                raise InputError(f"{name} depends on the decision {decision}, so give that decision as evidence too")
+                name, cause = (quoted(network.variables[v].name) for v in (variable, min(undecided)))
+                raise InputError(f"{name} depends on the decision {cause}, so give that decision as evidence too")
         tables = {variable: table for variable, table in enumerate(network.factors) if variable not in sees}
         utilities = [Factor(utility.scope, sign * utility.table) for utility in diagram.utilities]
         return cls(network.factors.sizes, tables, sees, utilities, observed, tolerance)

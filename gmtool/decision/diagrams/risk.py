@@ -27,7 +27,9 @@ def risk_profile(problem: Problem, job: Job) -> Profile:
     utilities, error = [problem.sliced(utility) for utility in problem.utilities], 0.0
     if (added := _adders(problem, utilities, MOST_ENTRIES, job)) is None:
         step = sum(float(np.ptp(table)) for _, table in utilities) / GRID
-        rounded = [Factor(scope, table.min() + step * np.round((table - table.min()) / step)) for scope, table in utilities]
+        rounded = [
+            Factor(scope, table.min() + step * np.round((table - table.min()) / step)) for scope, table in utilities
+        ]
         error = sum(float(np.abs(new.table - old.table).max()) for new, old in zip(rounded, utilities, strict=True))
         added = _adders(problem, rounded, np.inf, job)
     assert added is not None  # there was no limit
@@ -48,7 +50,9 @@ def outcomes(values: Floats) -> tuple[Floats, Ints]:
     return distinct, np.asarray(np.searchsorted(distinct, values, side="right") - 1)
 
 
-def _adders(problem: Problem, utilities: list[Factor], most: float, job: Job) -> tuple[list[int], list[Factor], Floats] | None:
+def _adders(
+    problem: Problem, utilities: list[Factor], most: float, job: Job
+) -> tuple[list[int], list[Factor], Floats] | None:
     sizes, factors, totals, entries = problem.sizes.tolist(), list[Factor](), np.zeros(1), 0
     last: tuple[int, ...] = ()
 

@@ -35,7 +35,7 @@ class TreeProblem:
         return cls(tree, payoffs, probabilities, *RULES[rule], tolerance)
 
     def rolled_back(self, fixed: Mapping[int, int] | None = None, epsilon: float = 0.0, side: int = 0) -> RolledBack:
-        """With ``epsilon``, that share of each chance node goes to its least branch, or with ``side`` 1 its greatest."""
+        """With ``epsilon``, that share of each chance node goes to its least branch, or on ``side`` 1 its greatest."""
         values, choices = list(self.payoffs), {}
         for number in reversed(range(len(values))):
             if not (children := self.tree.children[number]):
@@ -72,7 +72,11 @@ class TreeProblem:
         return found
 
     def risk_profile(self, choices: Mapping[int, int]) -> Profile:
-        ends = [(p, earlier + self.payoffs[n]) for n, (p, earlier) in self.reached(choices).items() if p and not self.tree.children[n]]
+        ends = [
+            (p, earlier + self.payoffs[n])
+            for n, (p, earlier) in self.reached(choices).items()
+            if p and not self.tree.children[n]
+        ]
         shares, values = np.array(ends).T
         levels, places = outcomes(values)
         return Profile(levels, totals(places, shares))
@@ -83,11 +87,15 @@ class TreeProblem:
         span = max(self.payoffs) - min(self.payoffs)
 
         def tilt(total: float) -> float:  # how much more than its probability an outcome weighs under risk aversion
-            return 1.0 if self.tolerance is None else math.exp(min(self.sign * (values[0] - total) / self.tolerance, 600))
+            return (
+                1.0 if self.tolerance is None else math.exp(min(self.sign * (values[0] - total) / self.tolerance, 600))
+            )
 
         for number, (share, earlier) in self.reached(solution.choices).items():
             if payoff := self.payoffs[number]:
-                entries.append(Entry(number, 0, payoff, share * tilt(earlier + values[number]), False, STEP * abs(payoff)))
+                entries.append(
+                    Entry(number, 0, payoff, share * tilt(earlier + values[number]), False, STEP * abs(payoff))
+                )
             if self.tree.nodes[number].role == "chance":
                 ends = [earlier + payoff + values[child] for child in self.tree.children[number]]
                 partials = ends if self.tolerance is None else [-self.sign * self.tolerance * tilt(end) for end in ends]

@@ -1,0 +1,74 @@
+import csv
+import re
+
+import pytest
+from commands import ask, refusal, run
+from pytest import approx
+
+import gmtool
+from gmtool.api.sensitivity import posterior_sensitivity
+from gmtool.cli.decide_views import SENSITIVITY_VIEWS
+from gmtool.cli.output import Style
+
+ORCHARD, LAWSUIT = "sample_models/orchard.xdsl", "sample_models/lawsuit.json"
+
+
+def test_json_has_the_value_the_policy_and_the_value_of_information():
+    answer = ask("decide", ORCHARD, "--voi", "frost", "--before", "buy")
+    assert (answer["value"], answer["voi"], answer["guarantee"]) == (approx(87.4), approx(94 - 87.4), "exact")
+    rules = [(rule["given"], rule["choice"]) for rule in answer["policy"]]
+    assert rules == [({}, "yes"), ({"forecast": "cold"}, "heat"), ({"forecast": "mild"}, "wait")]
+
+
+def test_csv_has_a_row_for_each_option():
+    rows = list(csv.DictReader(run("decide", ORCHARD, "-e", "buy=no", "--format", "csv").stdout.splitlines()))
+    assert [(row["option"], float(row["value"]), row["chosen"]) for row in rows] == [
+        ("heat", approx(78), "0"),
+        ("wait", approx(82), "1"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "message"),
+    [
+        ([ORCHARD, "-e", "forecast=cold"], 1, "depends on the decision 'buy'"),
+        ([ORCHARD, "-e", "forecast=cold", "-e", "buy=no"], 1, "zero"),
+        ([ORCHARD, "--voi", "forecast"], 1, "cannot be observed before 'buy'"),
+        ([ORCHARD, "--rule", "maximin"], 2, "is for decision trees"),
+        ([LAWSUIT, "--rank-information"], 2, "need an influence diagram"),
+        (["sample_models/greenhouse.bif"], 1, "gmtool infer"),
+    ],
+)
+def test_a_question_without_an_answer_is_refused(arguments, status, message):
+    assert message in refusal("decide", *arguments, status=status)
+
+
+def test_a_tornado_plot_is_written(tmp_path):
+    pytest.importorskip("matplotlib")
+    gmtool.decide(ORCHARD, tornado=tmp_path / "plot.svg")
+    assert "P(frost=yes): 0.1 to 0.3" in (tmp_path / "plot.svg").read_text()
+
+
+def test_a_posterior_s_sensitivity_shows_as_a_table_and_as_csv():
+    answer = posterior_sensitivity("sample_models/greenhouse.bif", "leaves=wilted", evidence=["alarm=on"], entries=3)
+    assert next(iter(SENSITIVITY_VIEWS.table(answer, Style()))).startswith("P(leaves = wilted | alarm = on) = 0.")
+    assert [row[0] for row in SENSITIVITY_VIEWS.csv(answer)] == ["entry", *(row["entry"] for row in answer.sensitivity)]
+
+
+def test_info_and_dsep_take_diagrams():
+    assert gmtool.info(ORCHARD).facts["decisions"] == ["buy", "protect"]
+    assert gmtool.info(LAWSUIT).facts["depth"] == 4
+    assert gmtool.dsep(ORCHARD, "fee", "frost").separated
+    assert not gmtool.dsep(ORCHARD, "fee", "frost", given="protect").separated
+
+
+def test_pictures_show_the_kinds_of_node_and_the_best_branches():
+    diagram, tree = gmtool.draw(ORCHARD), gmtool.draw(LAWSUIT)
+    assert [diagram.count(part) for part in ("shape=box", "shape=diamond", "style=dashed")] == [2, 2, 1]
+    assert re.findall(r"label=< (\w+).*penwidth", tree) == ["sue", "won", "lost", "appeal", "won", "lost"]
+    assert "offer<br/><b>112</b>" in tree
+
+
+def test_info_and_draw_take_credal_networks():
+    assert gmtool.info("sample_models/relay-intervals.uai").facts["arcs"] > 0
+    assert "% to " in gmtool.draw("sample_models/relay-intervals.uai", bars=True)
