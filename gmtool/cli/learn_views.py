@@ -39,7 +39,7 @@ def _table(answer: Learned, style: Style) -> Iterator[str]:
         rows = [[_edge(one["between"], one[side]) for side in ("here", "there")] for one in answer.differences]
         yield from columns(["learned", "compared"], rows, style) if rows else ()
     yield ""
-    steps = "" if answer.iterations is None else f", in {answer.iterations} iterations"
+    steps = "" if answer.iterations is None else f", in {answer.iterations} iteration{'s' * (answer.iterations != 1)}"
     stopped = "; it had not converged" if steps and not answer.converged else ""
     yield f"Tables: {_FITS[answer.fit]}{steps}{stopped}"
     if answer.log_likelihood is not None:

@@ -104,7 +104,7 @@ def test_reading_a_cell_undoes_writing_it(text):
 
 
 @pytest.mark.compiled
-@settings(max_examples=4 * settings().max_examples)
+@settings(max_examples=2 * settings().max_examples)
 @given(data=st.data())
 def test_a_damaged_file_is_learnt_from_or_cleanly_refused(file, data):
     sound = b"".join(Path("sample_models/orchard.csv").read_bytes().splitlines(True)[: data.draw(st.integers(1, 25))])

@@ -12,9 +12,9 @@ from gmtool.model.data import Data
 from gmtool.stream.job import Job
 
 _ROUNDS = 15
-_QUIET_ROUNDS = 3  # in a row, each gaining less than the score's price of a parameter
+_QUIET_ROUNDS = 2  # in a row, each gaining less than the score's price of a parameter
 _REFITS = 3  # of the tables, between two searches
-_EFFORT = 0.1
+_EFFORT = 0.1  # of each search but the last
 
 
 def structural_em(searcher: Searcher, search: Search, job: Job) -> Iterator[Found]:
@@ -33,13 +33,16 @@ def completed(search: Search, job: Job) -> Data:
 def _rounds(searcher: Searcher, search: Search, job: Job) -> Iterator[tuple[Found, Data]]:
     completions, parents, quiet = Completions(search.data, job, search.seed), search.start, 0
     rows = completions.redrawn(counted(search.data, [()] * len(parents), 1.0).network)
-    effort = _EFFORT * search.effort
-    for attempt in range(_ROUNDS):
+    for attempt in range(1, _ROUNDS + 1):
+        is_last = quiet == _QUIET_ROUNDS or attempt == _ROUNDS
+        effort = search.effort * (1 if is_last else _EFFORT)
         step = replace(search, data=rows.merged()[0], start=parents, effort=effort, seed=search.seed + attempt)
-        found = deque(searcher(step, job), maxlen=1).pop()
-        yield found, step.data
-        gain, parents = step.scorer.graph(found.parents) - step.scorer.graph(parents), found.parents
-        if (quiet := quiet + 1 if gain < max(step.scorer.price, 1.0) else 0) == _QUIET_ROUNDS:
+        for found in searcher(step, job):
+            parents = found.parents
+            yield found, step.data
+        if is_last:
             return
+        gain = step.scorer.graph(parents) - step.scorer.graph(step.start)
+        quiet = quiet + 1 if gain < max(step.scorer.price, 1.0) else 0
         for _ in range(_REFITS):
             rows = completions.redrawn(counted(rows, parents, 1.0).network)
