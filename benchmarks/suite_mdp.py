@@ -96,18 +96,12 @@ def _storm(case: Case, width: float, scratch: Path) -> tuple[float, float]:
     import stormpy
 
     path, are_costs = str(_drn(case, width, scratch)), case.rewards.max() <= 0
-    formula = stormpy.parse_properties(f'R{"min" if are_costs else "max"}=? [F "stop"]')[0].raw_formula
-    environment = stormpy.Environment()
-    environment.solver_environment.minmax_solver_environment.precision = stormpy.Rational(1e-8)  # it is relative
+    question = stormpy.parse_property(f'R{"min" if are_costs else "max"}=? [F "stop"]')
+    options = {"environment": stormpy.Environment() if width else stormpy.environments.sound()}
     if width:
-        model, task = stormpy.build_interval_model_from_drn(path), stormpy.CheckTask(formula)
-        task.set_uncertainty_resolution_mode(stormpy.UncertaintyResolutionMode.ROBUST)
-        seconds, result = _once(partial(stormpy.check_interval_mdp, model, task, environment))
-    else:
-        environment.solver_environment.set_force_sound()
-        model = stormpy.build_model_from_drn(path)
-        seconds, result = _once(partial(stormpy.model_checking, model, formula, environment=environment))
-    return seconds, -result.at(0) if are_costs else result.at(0)
+        options["uncertainty_resolution_mode"] = stormpy.UncertaintyResolutionMode.ROBUST
+    seconds, result = _once(partial(stormpy.model_checking, stormpy.build_model_from_drn(path), question, **options))
+    return seconds, float(result.get_value(0)) * (-1 if are_costs else 1)
 
 
 def _quantecon(case: Case) -> tuple[float, float]:
@@ -133,7 +127,8 @@ def _mdpsolver(case: Case) -> tuple[float, float]:
 
 def _ours(case: Case, width: float) -> tuple[float, float]:
     solve = partial(gmtool.solve_mdp, model_of(case, width), tolerance=TOLERANCE, threads=1)
-    assert (answer := solve()).converged
+    answer = solve()
+    assert answer.converged
     return fastest(solve, repeats=3)[0], answer.value
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 
 def random_process(seed, kind):
-    """Return a document with the goal last. ``kind`` is points, intervals, vanishing (zero lower bounds) or vertices."""
+    """Return a document with the goal last. Its kind is points, intervals, vanishing (zero floors) or vertices."""
     random = np.random.default_rng(seed)
     size, sign = int(random.integers(3, 6 if kind == "points" else 5)), random.choice([1, -1])
 

@@ -33,10 +33,10 @@ def test_a_horizon_agrees_with_the_tree_of_beliefs(file, tmp_path, seed, method)
 def test_search_brackets_a_long_horizon_and_its_graph_attains_the_lower_bound(file, tmp_path, seed):
     text, arrays = random_pomdp(seed)
     path = file("m.pomdp", text)
-    answer, long = gmtool.solve_mdp(path), gmtool.solve_mdp(path, horizon=8, method="exact")
-    tail = 0.6**8 / 0.4
+    answer, long = gmtool.solve_mdp(path), gmtool.solve_mdp(path, horizon=14, method="point-based")
+    tail = 0.6**14 / 0.4
     assert answer.converged
-    assert answer.lower <= long.value + tail * arrays[2].max() and long.value + tail * arrays[2].min() <= answer.upper
+    assert answer.lower <= long.upper + tail * arrays[2].max() and long.lower + tail * arrays[2].min() <= answer.upper
     assert answer.lower - 1e-9 <= graph_value(arrays, graph_of(answer, tmp_path)) <= answer.upper + 1e-9
 
 
