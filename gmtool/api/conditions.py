@@ -3,6 +3,7 @@
 from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,6 +23,20 @@ Constraints = str | Iterable[str]  # formulas, such as "smoke=yes or not lung=no
 Names = str | Iterable[str] | None  # one name, names with commas between them, or several of either
 
 
+class Case(NamedTuple):
+    """One case of an evidence file that has been read."""
+
+    file: str | None
+    pairs: list[tuple[str, str]]
+
+
+class ManyCases(InputError):
+    """Holds what has been read, so that a caller who can answer each case need not read it again."""
+
+    network: Network
+    cases: list[Case]
+
+
 @dataclass(frozen=True, eq=False)
 class Conditions:
     network: Network  # after the interventions
@@ -38,7 +53,7 @@ class Conditions:
         network: Network,
         path: PathLike | None,
         evidence: Settings | None,
-        evidence_file: PathLike | None,
+        evidence_file: PathLike | Case | None,
         likelihood: Likelihoods | None,
         do: Settings | None,
         constraint: Constraints | None = None,
@@ -48,13 +63,11 @@ class Conditions:
         variables = network.variables
         if evidence is None and evidence_file is None:
             evidence_file = beside(path, ".evid")
-        label = label_of(evidence_file)
+        case = evidence_file if isinstance(evidence_file, Case) else _only_case(network, evidence_file)
+        label = case.file
         observed: dict[int, int] = {}
-        if evidence_file is not None:
-            with blaming(label):
-                if len(cases := formats.read_evidence(evidence_file)) != 1:
-                    raise InputError(f"the file holds {len(cases)} cases of evidence, and one is needed")
-                _add_states(observed, variables, cases[0])
+        with blaming(label):
+            _add_states(observed, variables, case.pairs)
         _add_states(observed, variables, _pairs(evidence, variables))
         settings = _add_states({}, variables, _pairs(do, variables))
         _add_states(dict(observed), variables, _pairs(do, variables))  # an intervention must agree with the evidence
@@ -95,6 +108,15 @@ class Conditions:
     def named(self, states: Mapping[int, int]) -> dict[str, str]:
         variables = self.network.variables
         return {variables[number].name: variables[number].states[state] for number, state in states.items()}
+
+
+def _only_case(network: Network, file: PathLike | None) -> Case:
+    cases = [Case(label_of(file), pairs) for pairs in ([[]] if file is None else formats.read_evidence(file))]
+    if len(cases) != 1:
+        many = ManyCases(f"the file holds {len(cases)} cases of evidence, and one is needed", file=label_of(file))
+        many.network, many.cases = network, cases
+        raise many
+    return cases[0]
 
 
 def split_names(names: Names, known: Container[str]) -> list[str]:

@@ -1,18 +1,19 @@
 """``gmtool.infer``."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from functools import partial
-from typing import Any, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
 from gmtool import formats, limits
-from gmtool.api.conditions import Conditions, Constraints, Likelihoods, Settings, beside
+from gmtool.api.conditions import Conditions, Constraints, Likelihoods, ManyCases, Settings, beside
 from gmtool.api.inference_answer import Inference, Question, named_answer
 from gmtool.api.loading import label_of, loaded_network, path_of
-from gmtool.errors import ImpossibleEvidence, InputError, UsageError, blaming, quoted, suggestion
+from gmtool.errors import GmtoolError, ImpossibleEvidence, InputError, UsageError, blaming, quoted, suggestion
 from gmtool.formats import PathLike
 from gmtool.inference.methods import Method, method_for
 from gmtool.inference.problem import Problem, Solution, Task, Tuning, TuningOptions
@@ -22,9 +23,12 @@ from gmtool.model.factors import Factor, Scope
 from gmtool.model.network import Kind, Network
 from gmtool.model.variables import Variables
 from gmtool.stream.answer import Guarantee
-from gmtool.stream.budget import Budget, Limits
+from gmtool.stream.budget import Budget, Limits, Progress
 from gmtool.stream.driver import drive
 from gmtool.stream.job import Job
+
+if TYPE_CHECKING:
+    from gmtool.api.cases import Turn
 
 
 class Options(Limits, TuningOptions):
@@ -48,6 +52,8 @@ def infer(
     best: int = 1,
     method: str = "auto",
     encoding: str = "utf-8",
+    on_answer: Callable[[Inference], None] | None = None,
+    _turn: "Turn | None" = None,
     **options: Unpack[Options],
 ) -> Inference:
     """Answer a question about a network, or about the file that holds one.
@@ -56,7 +62,7 @@ def infer(
     ``pr`` (the probability of the evidence), ``mpe`` (the ``best`` most probable assignments of every variable) or
     ``mmap`` (those of ``query``, with the rest summed over). ``evidence`` and ``do`` map variables to states, and
     ``likelihood`` maps variables to a weight for each state. Each ``constraint`` must hold, and a ``formula`` gets its
-    posterior ``probability``.
+    posterior ``probability``. ``on_answer`` is shown the improving answers of a long run.
     """
     if task not in tuple(Task):
         raise UsageError(f"there is no task {quoted(task)}{suggestion(task, Task)}")
@@ -68,17 +74,47 @@ def infer(
     solver = method_for(method, chosen, joint)
 
     def solve(job: Job) -> Iterator[tuple[Question, Simplified | None, Solution]]:
-        network, path = loaded_network(model, encoding, job), path_of(model)
-        conditions = Conditions.of(network, path, evidence, evidence_file, likelihood, do, constraint, constraint_file)
+        network, path = _turn.series.network if _turn else loaded_network(model, encoding, job), path_of(model)
+        observed = _turn.case if _turn else evidence_file
+        conditions = Conditions.of(network, path, evidence, observed, likelihood, do, constraint, constraint_file)
         file = beside(path, ".query") if chosen is Task.MMAP and not names and query_file is None else query_file
         asked = _query(network, chosen, names, file, joint) if names or file or not formula else ()
         event = (formula, conditions.gate_for(formula)) if formula else None
         question = Question(label_of(model), chosen, conditions, asked, label_of(file), joint, best, event)
-        for simplified, solution in _solutions(question, solver, tuning, job):
+        if _turn:
+            question = question._replace(case=_turn.number)
+        for simplified, solution in _solutions(question, solver, tuning, job, _turn):
             yield question, simplified, solution
 
     with blaming(label_of(model)):
-        return drive(solve, spending, lambda latest: named_answer(*latest, spending))
+        return drive(solve, spending, lambda latest: named_answer(*latest, spending), on_answer)
+
+
+def infer_cases(
+    model: Model | PathLike,
+    task: str = "mar",
+    *,
+    watch: Callable[[], AbstractContextManager[Callable[[Progress], None] | None]] = nullcontext,
+    **asked: Any,
+) -> Iterator[Inference | GmtoolError]:
+    """Yield the answer of ``infer`` for each case of the evidence file, or the error of a case that has none.
+
+    The model is read once and, for exact sums, planned once. Each case has the whole time limit, and ``watch`` gives
+    each its ``on_progress``.
+    """
+
+    def ask(turn: "Turn | None") -> Inference:
+        with watch() as on_progress:
+            settings: dict[str, Any] = {"on_progress": on_progress} | asked
+            return infer(model, task, **settings, _turn=turn)
+
+    try:
+        yield ask(None)
+    except ManyCases as many:
+        from gmtool.api.cases import Series
+
+        asked.pop("started", None)
+        yield from Series(many.network, many.cases).answers(ask)
 
 
 def _check_options(task: Task, has_query: bool, joint: bool, best: int, formula: str | None) -> None:
@@ -122,7 +158,7 @@ def check_joint_size(variables: Variables, query: Scope) -> None:
 
 
 def _solutions(
-    question: Question, method: Method, tuning: Tuning, job: Job
+    question: Question, method: Method, tuning: Tuning, job: Job, turn: "Turn | None"
 ) -> Iterator[tuple[Simplified | None, Solution]]:
     conditions, query = question.conditions, question.query
     if question.formula:
@@ -132,6 +168,9 @@ def _solutions(
     problem = Problem(conditions.factors, question.task, query, question.joint, question.best, tuning)
     job.begin("simplifying")
     try:
+        if turn and not method.is_anytime and (shared := turn.series.solution(problem, conditions.observed, job)):
+            yield shared
+            return
         simplified = simplify(problem.factors, conditions.observed, needed=problem.in_query)
         tables = partial(_conditionals, conditions, simplified) if conditions.network.kind is Kind.BAYESIAN else None
         for solution in method.solutions(replace(problem, factors=simplified.factors, conditionals=tables), job):

@@ -29,6 +29,7 @@ class Question(NamedTuple):
     joint: bool
     best: int
     formula: tuple[str, int] | None  # its text, and its gate
+    case: int | None = None  # counted from 1, in a file of many
 
 
 class RankedAssignment(TypedDict):
@@ -46,6 +47,7 @@ class Inference(Answer):
     """The fields that the task does not fill are None. docs/infer.md describes each."""
 
     task: Task
+    case: int | None = None
     evidence: dict[str, str]
     likelihood: list[dict[str, Any]] | None = None
     do: dict[str, str] | None = None
@@ -99,6 +101,7 @@ def named_answer(question: Question, simplified: Simplified | None, solution: So
         constraints=conditions.constraints or None,
         formula=question.formula[0] if question.formula else None,
         task=question.task,
+        case=question.case,
         evidence=conditions.named(conditions.observed),
         likelihood=[{"variable": variables[v].name, "weights": w.tolist()} for v, w in conditions.likelihoods] or None,
         do=conditions.named(conditions.settings) or None,

@@ -15,7 +15,11 @@ def started() -> float:
     return _process_started.pop() if _process_started else time.monotonic()
 
 
-def main() -> NoReturn:
+def competition_main() -> NoReturn:
+    main("gmtool-uai")
+
+
+def main(program: str = "gmtool") -> NoReturn:
     _process_started.append(time.monotonic() - _INTERPRETER_START)
     gc.set_threshold(200_000, 50, 50)  # models are millions of objects with no cycles among them
     from gmtool.stream.job import BLAS_THREAD_VARIABLES
@@ -23,6 +27,6 @@ def main() -> NoReturn:
     os.environ.update(dict.fromkeys(BLAS_THREAD_VARIABLES, "1"))
     from gmtool.cli.group import run
 
-    status = run(sys.argv[1:])
+    status = run(sys.argv[1:], program)
     # All is written. Tearing the interpreter down would only wait for a solver that has been told to stop.
     os._exit(status)

@@ -1,25 +1,28 @@
 """``gmtool convert``."""
 
+from functools import partial
+
 import click
 
 from gmtool import formats
 from gmtool.api.convert import convert
 from gmtool.cli import options
-from gmtool.cli.runner import refuse_to_overwrite
+from gmtool.cli.runner import for_each_file
 
 
 @click.command("convert")
-@click.argument("model", type=options.FILE)
-@click.argument("target", type=options.FILE)
+@options.models_argument
+@click.argument("output", metavar="TARGET", type=options.FILE)
 @click.option("--format", type=click.Choice(formats.WRITABLE, case_sensitive=False), help="[default: by the extension]")
-@options.encoding_option
-def command(model: str, target: str, format: str | None, encoding: str) -> None:
-    """Write MODEL to TARGET in another format, and say what that format cannot keep.
+def command(models: tuple[str, ...], output: str, format: str | None, encoding: str) -> int:
+    """Write MODELS to TARGET in another format, and say what that format cannot keep.
+
+    For many models, TARGET is a directory, or a name with {name} in it.
 
     \b
     Examples:
       gmtool convert sample_models/greenhouse.bif greenhouse.xmlbif
       gmtool convert sample_models/commute.xmlbif - --format json
+      gmtool convert sample_models/greenhouse.bif sample_models/battery.net 'converted/{name}.uai'
     """
-    refuse_to_overwrite(target, [model])
-    convert(model, target, format=format, encoding=encoding)
+    return for_each_file(models, output, format, partial(convert, format=format, encoding=encoding))

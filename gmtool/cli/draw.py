@@ -7,11 +7,10 @@ import click
 from gmtool.api.draw import FORMATS, VIEWS, draw
 from gmtool.cli import options, started
 from gmtool.cli.completion import complete_names
-from gmtool.cli.runner import refuse_to_overwrite
+from gmtool.cli.runner import for_each_file
 
 
 @click.command("draw")
-@click.argument("model", type=options.FILE)
 @click.option("--view", type=click.Choice(VIEWS, case_sensitive=False), default="graph", help="[default: graph]")
 @options.observation_options
 @click.option("--bars/--no-bars", default=None, help="Show posterior probabilities. [default: if there is evidence]")
@@ -20,10 +19,12 @@ from gmtool.cli.runner import refuse_to_overwrite
 @click.option("--policy", type=options.FILE, help="For a decision process: a saved policy to show.")
 @click.option("-o", "--output", type=options.FILE, default="-", help="A .dot, .svg, .png or .pdf file.")
 @click.option("--format", type=click.Choice(FORMATS, case_sensitive=False), help="[default: by the extension, or dot]")
-@options.encoding_option
+@options.models_argument
 @options.budget_options
-def command(model: str, output: str, **asked: Any) -> None:
-    """Draw MODEL, which is a file or a bare graph. Any format but DOT needs Graphviz.
+def command(models: tuple[str, ...], output: str, **asked: Any) -> int:
+    """Draw MODELS, which are files, directories or bare graphs. Any format but DOT needs Graphviz.
+
+    For many models, the output is a directory, or a name with {name} in it.
 
     \b
     Examples:
@@ -31,5 +32,5 @@ def command(model: str, output: str, **asked: Any) -> None:
       gmtool draw sample_models/greenhouse.bif --path heatwave vents --given alarm
       gmtool draw sample_models/grid.uai --view junction-tree -o tree.dot
     """
-    refuse_to_overwrite(output, [model])
-    draw(model, output, **asked, started=started())
+    extension = asked["format"] or "dot"
+    return for_each_file(models, output, extension, lambda model, file: draw(model, file, **asked, started=started()))

@@ -9,7 +9,7 @@ from gmtool.api.dsep import FINDS, Separation, dsep
 from gmtool.cli import options, started
 from gmtool.cli.completion import complete_names
 from gmtool.cli.messages import harmless
-from gmtool.cli.output import Output, Style, Views
+from gmtool.cli.output import Output, Piece, Style, Views
 from gmtool.cli.runner import for_each_model
 from gmtool.cli.text import columns, styled
 
@@ -82,7 +82,12 @@ def _yes(holds: bool | None) -> str:
     return "yes" if holds else "no"
 
 
-VIEWS = Views(_table, _csv)
+def _titled(answer: Separation, style: Style) -> Piece:
+    lines = [styled(harmless(answer.model or "model"), style, bold=True), *_table(answer, style)]
+    return Piece("", "".join(f"{line}\n" for line in lines))
+
+
+VIEWS = Views(_table, _csv, row=_titled)
 
 
 @click.command("dsep")
@@ -94,13 +99,15 @@ VIEWS = Views(_table, _csv)
 @click.option("--find", type=click.Choice(list(FINDS), case_sensitive=False), help=_FIND_HELP)
 @options.repeated("--hidden", metavar="VAR", help="A variable that a separator or back-door set may not use.")
 @click.option("--queries", type=options.FILE, help="A file with a query on each line, as: X Y | GIVEN ...")
+@click.option("--also", type=options.FILE, multiple=True, help="A further model or directory to ask. Repeatable.")
 @options.encoding_option
+@options.batch_options
 @options.budget_options
 @options.output_options(*VIEWS.formats)
-def command(model: str, format: str | None, as_json: bool, output: str, **asked: Any) -> int:
+def command(model: str, also: tuple[str, ...], format: str | None, as_json: bool, output: str, **asked: Any) -> int:
     """Say whether X and Y are separated in MODEL's graph, and if not, why not.
 
-    X and Y are variables, or sets with commas between the names. MODEL is a file, or a bare graph.
+    X and Y are variables, or sets with commas between the names. MODEL is a file, a directory, or a bare graph.
 
     \b
     Examples:
@@ -109,4 +116,4 @@ def command(model: str, format: str | None, as_json: bool, output: str, **asked:
       gmtool dsep 'A -> B; B -> C' A C --given B
     """
     target = Output.of(VIEWS.formats, format, as_json, output)
-    return for_each_model([model], lambda path: dsep(path, **asked, started=started()), VIEWS, target)
+    return for_each_model([model, *also], lambda path: dsep(path, **asked, started=started()), VIEWS, target)

@@ -59,13 +59,13 @@ def group() -> None:
     """
 
 
-def run(arguments: list[str]) -> int:
+def run(arguments: list[str], program: str = "gmtool") -> int:
     """Run a command line, and return its exit status with all output flushed."""
     with warnings.catch_warnings():
         warnings.simplefilter("always", GmtoolWarning)
         warnings.showwarning = show_warning
         try:
-            status = _status_of(arguments)
+            status = _status_of(arguments, program)
             sys.stdout.flush()
         except BrokenPipeError:
             status = _CLOSED_PIPE
@@ -77,10 +77,11 @@ def run(arguments: list[str]) -> int:
     return status
 
 
-def _status_of(arguments: list[str]) -> int:
+def _status_of(arguments: list[str], program: str) -> int:
     as_json = bool({"--json", "--format=json"} & set(arguments)) or ("--format", "json") in pairwise(arguments)
+    command = group if program == "gmtool" else import_module("gmtool.cli.competition").command
     try:
-        return int(group.main(arguments, "gmtool", standalone_mode=False) or 0)
+        return int(command.main(arguments, program, standalone_mode=False) or 0)
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
         return error.exit_code
@@ -93,3 +94,7 @@ def _status_of(arguments: list[str]) -> int:
         return error.exit_status
     except click.Abort:
         return INTERRUPTED
+    except SystemExit as leaving:  # click turns a closed pipe into this
+        if isinstance(leaving.__context__, BrokenPipeError):
+            return _CLOSED_PIPE
+        raise

@@ -1,17 +1,20 @@
 """``gmtool infer``."""
 
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack
 from typing import Any
 
 import click
 
-from gmtool.api.infer import infer
+from gmtool.api.infer import infer_cases
 from gmtool.api.inference_answer import Inference
 from gmtool.cli import options, started
 from gmtool.cli.infer_views import VIEWS
 from gmtool.cli.output import Output
 from gmtool.cli.progress import progress_bar
 from gmtool.cli.runner import for_each_model
-from gmtool.errors import UsageError
+from gmtool.errors import GmtoolError, UsageError
 from gmtool.inference.methods import METHODS
 from gmtool.inference.problem import MEANS, Task, Tuning
 
@@ -51,14 +54,22 @@ def command(models: tuple[str, ...], format: str | None, as_json: bool, output: 
       gmtool infer sample_models/greenhouse.bif --task mpe -e alarm=on --best 3
       gmtool infer sample_models/grid.uai --task pr --json
       gmtool infer sample_models/grid.uai --task pr --method wmb --ibound 2
+      gmtool infer sample_models/greenhouse.bif sample_models/grid.uai --task pr --jobs 2
     """
     target = Output.of(VIEWS.formats, format, as_json, output)
     is_partial = asked["task"] == Task.MAR and (asked["query"] or asked["query_file"] or asked["formula"])
     if target.format == "uai" and (is_partial or asked["best"] > 1):
         raise UsageError("a UAI result file holds the marginals of every variable, or one assignment")
 
-    def answer(model: str) -> Inference:
-        with progress_bar() as on_progress:
-            return infer(model, **asked, on_progress=on_progress, started=started())
+    shares_slices = len(models) == 1 and not os.path.isdir(models[0]) and options.batch() != options.Batch()
 
-    return for_each_model(models, answer, VIEWS, target)
+    def answer(model: str) -> Iterator[Inference | GmtoolError]:
+        with ExitStack() as stack:
+            executor = None
+            if shares_slices:
+                from gmtool.cli.dispatch import executor_of_command
+
+                executor = stack.enter_context(executor_of_command())
+            yield from infer_cases(model, **asked, executor=executor, watch=progress_bar, started=started())
+
+    return for_each_model(models, answer, VIEWS, target, stay_here=shares_slices)

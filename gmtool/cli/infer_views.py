@@ -5,9 +5,10 @@ from collections.abc import Iterator, Sequence
 
 from gmtool.api.inference_answer import Inference, RankedAssignment
 from gmtool.cli.messages import harmless
-from gmtool.cli.output import Style, Views
+from gmtool.cli.output import Piece, Style, Views
 from gmtool.cli.text import bar_of, columns, guarantee_line, power_of_ten, probability, settings, styled
 from gmtool.inference.problem import Task
+from gmtool.stream.budget import in_seconds
 
 _TITLES = {
     Task.MAR: "posterior probabilities",
@@ -17,8 +18,24 @@ _TITLES = {
 }
 
 
+def _name(answer: Inference) -> str:
+    return harmless(answer.model or "model") + (f", case {answer.case}" if answer.case else "")
+
+
+def _row(answer: Inference, style: Style) -> Piece | None:
+    """The other tasks' answers do not fit a row. The name comes last, since rows stream and its width is unknown."""
+    if answer.task is not Task.PR:
+        return None
+    line = "{:>14}  {:>14}  {:>14}  {:10}  {:8}  {:>8}  {}".format
+    head = line("log10 Z", "at least", "at most", "guarantee", "method", "time", "model")
+    logs = ("" if log is None else f"{log:z.6f}" for log in (answer.log10_z, answer.log10_lower, answer.log10_upper))
+    guarantee = answer.guarantee if answer.confidence is None else f"{answer.confidence:.4%}".replace(".0000", "")
+    body = line(*logs, guarantee, answer.method, in_seconds(answer.seconds), _name(answer))
+    return Piece(styled(head, style, bold=True) + "\n", body + "\n")
+
+
 def _table(answer: Inference, style: Style) -> Iterator[str]:
-    yield f"{styled(harmless(answer.model or 'model'), style, bold=True)}: {_TITLES[answer.task]}"
+    yield f"{styled(_name(answer), style, bold=True)}: {_TITLES[answer.task]}"
     yield from _conditions(answer)
     yield ""
     if answer.joint is not None:
@@ -122,7 +139,7 @@ def _csv(answer: Inference) -> Iterator[Sequence[object]]:
         yield (answer.log10_z, answer.z, answer.log10_lower, answer.log10_upper, *how)
 
 
-def _uai(answer: Inference) -> str:
+def result_file(answer: Inference) -> str:
     variables = answer.variables
     numbers: list[object] = [answer.log10_z]
     if answer.marginals is not None:
@@ -137,4 +154,4 @@ def _uai(answer: Inference) -> str:
     return f"{answer.task.upper()}\n{' '.join(map(str, numbers))}\n"
 
 
-VIEWS = Views(_table, _csv, {"uai": _uai})
+VIEWS = Views(_table, _csv, {"uai": result_file}, _row)

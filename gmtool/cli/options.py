@@ -1,8 +1,8 @@
 """The options that commands share, each declared once."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import reduce
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import click
 
@@ -43,7 +43,53 @@ def _size(_: click.Context, __: click.Parameter, text: str | None) -> int | None
 
 FILE = click.Path(allow_dash=True, readable=False)  # the readers word their own errors
 encoding_option = click.option("--encoding", default="utf-8", metavar="NAME", help="Of a text model. [default: utf-8]")
-models_argument = _together(click.argument("models", nargs=-1, required=True, type=FILE), encoding_option)
+BATCH = "gmtool.batch"  # the key of the batch options in the context's ``meta``
+
+
+class Batch(NamedTuple):
+    jobs: int = 1
+    cluster: str | None = None
+
+
+def batch() -> Batch:
+    """Return the current command's batch options. They are the runner's, so its function is not passed them."""
+    return Batch(**click.get_current_context().meta.get(BATCH, {}))
+
+
+def _keep_for_the_runner(context: click.Context, parameter: click.Parameter, value: object) -> None:
+    kept = context.meta.setdefault(BATCH, {})
+    if value is not None:
+        kept[parameter.name] = value
+    if len(kept) > 1:
+        raise UsageError("--jobs and --cluster do not go together, since a cluster runs a job on each of its threads")
+
+
+def _batch_option(*names: str, **settings: Any) -> Decorator[Any]:
+    return click.option(*names, expose_value=False, callback=_keep_for_the_runner, **settings)
+
+
+def takes_files(parameter: click.Parameter) -> bool:
+    return any(isinstance(kind, click.Path) for kind in getattr(parameter.type, "types", [parameter.type]))
+
+
+def files_among(command: click.Command, values: Mapping[str, Any]) -> list[str]:
+    """Return the paths that these values of a command's parameters name."""
+    given = (values.get(str(parameter.name)) for parameter in command.params if takes_files(parameter))
+    return [path for value in given if value for path in (value if isinstance(value, tuple) else [value])]
+
+
+def reads_a_stream() -> bool:
+    context = click.get_current_context()
+    return "-" in files_among(context.command, context.params | {"output": None})
+
+
+batch_options = _together(
+    _batch_option("-j", "--jobs", type=click.IntRange(1), metavar="N", help="Worker processes. [default: 1]"),
+    _batch_option("--cluster", metavar="ADDRESS", help="Work on the Dask cluster whose scheduler is at this address."),
+)
+models_argument = _together(
+    click.argument("models", nargs=-1, required=True, type=FILE), encoding_option, batch_options
+)
 
 observation_options = _together(
     repeated("-e", "--evidence", metavar="VAR=STATE", help="An observation."),

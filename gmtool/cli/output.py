@@ -6,7 +6,7 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from gmtool import formats
 from gmtool.errors import UsageError
@@ -27,6 +27,13 @@ class Style:
     colour: bool = False
 
 
+class Piece(NamedTuple):
+    """A report as text. Its head is written only where it differs from that of the report before."""
+
+    head: str
+    body: str
+
+
 @dataclass(frozen=True)
 class Views(Generic[Shown]):
     """A command's ways of showing its report. JSON needs none."""
@@ -34,6 +41,7 @@ class Views(Generic[Shown]):
     table: Callable[[Shown, Style], Iterable[str]]
     csv: Callable[[Shown], Rows]
     others: Mapping[str, Callable[[Shown], str]] | None = None
+    row: Callable[[Shown, Style], Piece | None] | None = None  # in place of the table, for one model among many
 
     @property
     def formats(self) -> tuple[str, ...]:
@@ -61,17 +69,22 @@ class Output:
         on_terminal = self.path == "-" and sys.stdout.isatty()
         return Style(on_terminal, on_terminal and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb")
 
-    def rendered(self, report: Shown, views: Views[Shown], *, is_first: bool, of_many: bool) -> str:
+    def rendered(self, report: Shown, views: Views[Shown], style: Style, of_many: bool) -> Piece:
         if self.format == "json":
-            return json_line(report.as_dict())
+            return Piece("", json_line(report.as_dict()))
         if self.format == "table":
-            return ("" if is_first else "\n") + "".join(f"{line}\n" for line in views.table(report, self.style))
+            row = views.row(report, style) if views.row and (of_many or getattr(report, "case", None)) else None
+            return row or Piece("", "".join(f"{line}\n" for line in views.table(report, style)))
         if self.format == "csv":
+            from gmtool.batch.tables import csv_text
+
             header, *rows = views.csv(report)
+            if case := getattr(report, "case", None):
+                header, rows = ("case", *header), [(case, *row) for row in rows]
             if of_many:
                 header, rows = ("model", *header), [(report.model, *row) for row in rows]
-            return _csv_text([header, *rows] if is_first else rows)
-        return (views.others or {})[self.format](report)
+            return Piece(csv_text([header]), csv_text(rows))
+        return Piece("", (views.others or {})[self.format](report))
 
 
 def json_line(value: object) -> str:
@@ -88,13 +101,3 @@ def _finite(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [_finite(item) for item in value]
     return None if isinstance(value, float) and not math.isfinite(value) else value
-
-
-def _csv_text(rows: Rows) -> str:
-    import csv
-    import io
-
-    text = io.StringIO()
-    cells = ([formats.as_cell(cell) if isinstance(cell, str) else _finite(cell) for cell in row] for row in rows)
-    csv.writer(text, lineterminator="\n").writerows(cells)
-    return text.getvalue()

@@ -7,6 +7,8 @@ from functools import cache
 
 from gmtool.stream.budget import Progress
 
+is_wanted = True  # not in workers that share a terminal
+
 
 @contextmanager
 def progress_bar() -> Iterator[Callable[[Progress], None] | None]:
@@ -28,4 +30,4 @@ def progress_bar() -> Iterator[Callable[[Progress], None] | None]:
 
             return update
 
-        yield (lambda now: opened()(now)) if sys.stderr.isatty() else None
+        yield (lambda now: opened()(now)) if is_wanted and sys.stderr.isatty() else None

@@ -9,7 +9,7 @@ from gmtool.api.sample import FORMATS, sample
 from gmtool.cli import options, started
 from gmtool.cli.messages import harmless
 from gmtool.cli.progress import progress_bar
-from gmtool.cli.runner import refuse_to_overwrite
+from gmtool.cli.runner import for_each_file
 from gmtool.errors import UsageError
 from gmtool.inference.sampling.sources import SOURCES
 
@@ -17,7 +17,6 @@ _METHOD_HELP = "auto is exact where that fits, and else gives weighted rows by i
 
 
 @click.command("sample")
-@click.argument("model", type=options.FILE)
 @click.option("-n", "--rows", "n", type=click.IntRange(0), default=10, metavar="N", help="How many. [default: 10]")
 @options.evidence_options
 @options.constraint_options
@@ -27,10 +26,12 @@ _METHOD_HELP = "auto is exact where that fits, and else gives weighted rows by i
 @options.table_size_options
 @click.option("--iterations", type=int, metavar="N", help="Rounds of matching for a guide, or sweeps of burn-in.")
 @options.budget_options
-@options.encoding_option
+@options.models_argument
 @options.output_options(*FORMATS)
-def command(model: str, format: str | None, as_json: bool, output: str, **asked: Any) -> None:
-    """Draw rows from MODEL's distribution: as a table on a terminal, and otherwise as CSV.
+def command(models: tuple[str, ...], format: str | None, as_json: bool, output: str, **asked: Any) -> int:
+    """Draw rows from each model's distribution: as a table on a terminal, and otherwise as CSV.
+
+    For many MODELS, the output is a directory, or a name with {name} in it.
 
     \b
     Examples:
@@ -40,9 +41,12 @@ def command(model: str, format: str | None, as_json: bool, output: str, **asked:
     """
     if as_json and format not in (None, "json"):
         raise UsageError(f"--json and --format {format} do not go together")
-    refuse_to_overwrite(output, [model])
     to_terminal = output == "-" and sys.stdout.isatty()
     format = "json" if as_json else format or ("table" if to_terminal else None)
-    with progress_bar() as on_progress:
-        on_progress = None if to_terminal else on_progress
-        sample(model, **asked, output=output, format=format, shown=harmless, on_progress=on_progress, started=started())
+
+    def write(model: str, file: str) -> None:
+        with progress_bar() as bar:
+            bar = None if to_terminal else bar
+            sample(model, **asked, output=file, format=format, shown=harmless, on_progress=bar, started=started())
+
+    return for_each_file(models, output, "txt" if format == "table" else format or "csv", write)

@@ -1,7 +1,7 @@
 """Running a plan once for each combination of the states of its sliced variables."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import product
+from itertools import islice, product
 
 from gmtool.arrays import Ints
 from gmtool.inference.contraction.table import Table
@@ -10,6 +10,8 @@ from gmtool.inference.planning.plan import Plan
 from gmtool.inference.planning.planner import Schedule
 from gmtool.model.factors import Scope
 
+Share = tuple[int, int]  # (k, n) stands for every n-th slice, from the k-th on
+
 
 def combinations(variables: Scope, sizes: Ints) -> Iterator[dict[int, int]]:
     for states in product(*(range(sizes[variable]) for variable in variables)):
@@ -17,14 +19,15 @@ def combinations(variables: Scope, sizes: Ints) -> Iterator[dict[int, int]]:
 
 
 def slices(
-    plan: Plan, tables: list[Table], sizes: Ints, fixed: Mapping[int, int] | None = None
+    plan: Plan, tables: list[Table], sizes: Ints, fixed: Mapping[int, int] | None = None, share: Share = (0, 1)
 ) -> Iterable[tuple[dict[int, int], Leaves[Table]]]:
     """Return each slice's states, the ``fixed`` ones among them, with the plan's factors cut down to those states."""
     if not plan.sliced and not fixed:
         return [({}, tables)]
     whole = {leaf: tables[leaf] for leaf in plan.leaves}
     cut = [leaf for leaf, table in whole.items() if not {*plan.sliced, *(fixed or ())}.isdisjoint(table.scope)]
-    every = (states | dict(fixed or {}) for states in combinations(plan.sliced, sizes))
+    own = islice(combinations(plan.sliced, sizes), share[0], None, share[1])
+    every = (states | dict(fixed or {}) for states in own)
     return ((states, whole | {leaf: whole[leaf].restricted(states, sizes) for leaf in cut}) for states in every)
 
 

@@ -7,9 +7,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple, TypedDict
+from typing import TYPE_CHECKING, NamedTuple, TypedDict
 
 from gmtool.errors import UsageError, quoted
+
+if TYPE_CHECKING:
+    from gmtool.stream.executor import Executor
 
 SAFE_SHARE = 0.8  # of the machine's or the container's memory
 _CONTAINER_LIMITS = (Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memory/memory.limit_in_bytes"))
@@ -29,6 +32,7 @@ class Limits(TypedDict, total=False):
     seed: int
     on_progress: Callable[[Progress], None] | None
     started: float
+    executor: "Executor | None"
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,7 @@ class Budget:
     seed: int = 0
     on_progress: Callable[[Progress], None] | None = None
     started: float = field(default_factory=time.monotonic)  # when the time limit began to run
+    executor: "Executor | None" = None  # takes the slices of a large exact sum
 
     def __post_init__(self) -> None:
         if self.time_limit is not None and not self.time_limit > 0:

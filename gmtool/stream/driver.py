@@ -23,15 +23,21 @@ class Interrupted(KeyboardInterrupt):
         self.answer = answer
 
 
-def drive(solver: Callable[[Job], Iterable[Raw]], budget: Budget, finish: Callable[[Raw], Final]) -> Final:
+def drive(
+    solver: Callable[[Job], Iterable[Raw]],
+    budget: Budget,
+    finish: Callable[[Raw], Final],
+    on_answer: Callable[[Final], None] | None = None,
+) -> Final:
     """Return ``finish`` of the last answer that the solver yields within the budget.
 
-    The solver runs in a thread of its own, so that no long step of its can hold the deadline up.
+    The solver runs in a thread of its own, so that no long step of its can hold the deadline up. ``on_answer`` is
+    shown better answers on the way, as often as takes under a tenth of the time.
     """
     worker = _Worker(solver, Job(budget))
     try:
         worker.start()
-        shortage = _watch(worker)
+        shortage = _watch(worker, (lambda raw: on_answer(finish(raw))) if on_answer else None)
     except KeyboardInterrupt:
         worker.job.stop()
         raise Interrupted(finish(worker.latest[0]) if worker.latest else None) from None
@@ -68,10 +74,10 @@ class _Worker(threading.Thread, Generic[Raw]):
             self.ended.set()
 
 
-def _watch(worker: _Worker[Any]) -> str:
+def _watch(worker: _Worker[Raw], show: Callable[[Raw], None] | None) -> str:
     """Wait for the worker to end or for a limit to be reached, and say which."""
     job, budget = worker.job, worker.job.budget
-    memory = budget.memory
+    memory, shown, next_showing = budget.memory, None, 0.0
     while not worker.ended.wait(max(0.0, min(_POLL_SECONDS, job.seconds_left()))):
         if job.seconds_left() <= 0:
             return f"the time limit of {job.time_limit:g} s ran out"
@@ -80,4 +86,7 @@ def _watch(worker: _Worker[Any]) -> str:
             return f"the memory limit of {in_bytes(memory)} was reached"
         if is_long and budget.on_progress:
             budget.on_progress(job.progress())
+        if show and (latest := worker.latest) and latest is not shown and (now := budget.elapsed()) >= next_showing:
+            show(latest[0])
+            shown, next_showing = latest, now + 10 * (budget.elapsed() - now)
     return "the method gave up"

@@ -1,0 +1,1 @@
+"""Many runs: worker processes, a cluster, and the trials, scores and reports of ``bench``."""
