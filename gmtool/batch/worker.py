@@ -12,6 +12,7 @@ from multiprocessing.connection import Connection, Pipe
 from typing import Any, NoReturn, TypeVar
 
 from gmtool.errors import GmtoolError, NoAnswer
+from gmtool.stream.driver import SolverThread
 from gmtool.stream.job import BLAS_THREAD_VARIABLES
 
 Result = TypeVar("Result")
@@ -19,6 +20,7 @@ Result = TypeVar("Result")
 _START = "import sys; from gmtool.batch.worker import serve; serve(int(sys.argv[1]), int(sys.argv[2]))"
 _START_SECONDS = 60.0  # a new interpreter's imports do not count against the first task
 _ORPHAN_POLL_SECONDS = 0.1
+_STOP_SECONDS = 0.05
 _to_parent: list[Connection] = []
 _child_groups: set[int] = set()  # process groups that a task has started, and that must not outlive the worker
 
@@ -138,17 +140,18 @@ def serve(descriptor: int, parent: int) -> NoReturn:
     try:
         _to_parent[:] = [connection := Connection(descriptor)]
         threading.Thread(target=_die_with, args=[parent], daemon=True).start()
-        own_threads, is_first = threading.active_count(), True
+        is_first = True
         while True:
             task = connection.recv()
             if is_first:
                 heartbeat()
             is_first = False
             result, failure = _attempt(task)
-            if threading.active_count() > own_threads:
-                time.sleep(0.002)  # a solver that has ended may be just about to exit
-            # One that is still running would take time and memory from the next task.
-            connection.send((result, failure, threading.active_count() > own_threads))
+            others = [thread for thread in threading.enumerate() if isinstance(thread, SolverThread)]
+            for thread in others:
+                thread.join(_STOP_SECONDS)
+            # A solver that has not stopped would take time and memory from the next task.
+            connection.send((result, failure, any(thread.is_alive() for thread in others)))
     finally:
         os._exit(1)
 

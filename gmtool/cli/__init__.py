@@ -15,13 +15,17 @@ def started() -> float:
     return _process_started.pop() if _process_started else time.monotonic()
 
 
+def collect_seldom() -> None:
+    gc.set_threshold(200_000, 50, 50)  # models are millions of objects with no cycles among them
+
+
 def competition_main() -> NoReturn:
     main("gmtool-uai")
 
 
 def main(program: str = "gmtool") -> NoReturn:
     _process_started.append(time.monotonic() - _INTERPRETER_START)
-    gc.set_threshold(200_000, 50, 50)  # models are millions of objects with no cycles among them
+    collect_seldom()
     from gmtool.stream.job import BLAS_THREAD_VARIABLES
 
     os.environ.update(dict.fromkeys(BLAS_THREAD_VARIABLES, "1"))

@@ -12,7 +12,7 @@ from gmtool import formats
 from gmtool.batch.executors import executor_for
 from gmtool.batch.parcel import Mirror, Parcel, companions
 from gmtool.batch.worker import heartbeat
-from gmtool.cli import options, progress, started
+from gmtool.cli import collect_seldom, options, progress, started
 from gmtool.cli.group import INTERRUPTED, group
 from gmtool.cli.output import Piece, Style
 from gmtool.cli.runner import IN_WORKER, Errand, Outcome
@@ -117,6 +117,7 @@ def _run(call: _Call) -> _Reply:
         outcomes.append(outcome)
 
     started()  # a forked worker has inherited the start of its parent
+    collect_seldom()
     progress.is_wanted = call.shows_progress
     with click.Context(group) as context, warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", GmtoolWarning)

@@ -41,6 +41,12 @@ class _LazyGroup(click.Group):
         command: click.Command = import_module(f"gmtool.cli.{cmd_name.replace('-', '_')}").command
         return command
 
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:  # click would exit with 1, which means bad input
+            return _CLOSED_PIPE
+
 
 @click.group(
     "gmtool", cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}
@@ -94,7 +100,3 @@ def _status_of(arguments: list[str], program: str) -> int:
         return error.exit_status
     except click.Abort:
         return INTERRUPTED
-    except SystemExit as leaving:  # click turns a closed pipe into this
-        if isinstance(leaving.__context__, BrokenPipeError):
-            return _CLOSED_PIPE
-        raise

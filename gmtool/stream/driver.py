@@ -34,7 +34,7 @@ def drive(
     The solver runs in a thread of its own, so that no long step of its can hold the deadline up. ``on_answer`` is
     shown better answers on the way, as often as takes under a tenth of the time.
     """
-    worker = _Worker(solver, Job(budget))
+    worker = SolverThread(solver, Job(budget))
     try:
         worker.start()
         shortage = _watch(worker, (lambda raw: on_answer(finish(raw))) if on_answer else None)
@@ -52,7 +52,7 @@ def drive(
     return finish(worker.latest[0])
 
 
-class _Worker(threading.Thread, Generic[Raw]):
+class SolverThread(threading.Thread, Generic[Raw]):
     def __init__(self, solver: Callable[[Job], Iterable[Raw]], job: Job) -> None:
         super().__init__(daemon=True)
         self.solver, self.job = solver, job
@@ -74,7 +74,7 @@ class _Worker(threading.Thread, Generic[Raw]):
             self.ended.set()
 
 
-def _watch(worker: _Worker[Raw], show: Callable[[Raw], None] | None) -> str:
+def _watch(worker: SolverThread[Raw], show: Callable[[Raw], None] | None) -> str:
     """Wait for the worker to end or for a limit to be reached, and say which."""
     job, budget = worker.job, worker.job.budget
     memory, shown, next_showing = budget.memory, None, 0.0
