@@ -21,7 +21,7 @@ except ImportError:
 
 def solve(diagram):
     engine = ShaferShenoyLIMIDInference(diagram)
-    engine.addNoForgettingAssumption(diagram.decisionOrder())
+    engine.addNoForgettingAssumption([diagram.variable(node).name() for node in diagram.decisionOrder()])
     engine.makeInference()
     return engine.MEU()["mean"]
 """
@@ -84,8 +84,8 @@ def _layered(variables: int, reach: int, decisions: int) -> _Diagram:
 CASES = {
     "observed, 8 x 3 states, 5 stages": partial(_process, 8, 3, 8, 5),
     "observed, 12 x 2 states, 6 stages": partial(_process, 12, 2, 12, 6),
-    "observed, 3 x 3 states, 60 stages": partial(_process, 3, 3, 3, 60),
-    "half hidden, 4 x 2 states, 5 stages": partial(_process, 4, 2, 2, 5),
+    "observed, 6 x 4 states, 4 stages": partial(_process, 6, 4, 6, 4),
+    "half hidden, 4 x 2 states, 6 stages": partial(_process, 4, 2, 2, 6),
     "random, 100 variables, 3 decisions": partial(_layered, 100, 14, 3),
 }
 

@@ -48,7 +48,8 @@ class DiagramAnalysis:
     def answers(self) -> Iterator[Fields]:
         if self.request.limited_memory and not self.asks_more:
             self.job.stop_by_default_after(60)
-            yield from map(self._described, without_memory(self.problem, self.job))
+            endless = self.job.budget.time_limit is not None
+            yield from map(self._described, without_memory(self.problem, self.job, endless))
             return
         strategy = self._solved(self.problem)
         fields = self._described(strategy)

@@ -45,9 +45,9 @@ def command(models: tuple[str, ...], format: str | None, as_json: bool, output: 
 
     \b
     Examples:
-      gmtool decide sample_models/orchard.xdsl --risk-profile
-      gmtool decide sample_models/orchard.xdsl --voi frost --before protect
-      gmtool decide sample_models/orchard.xdsl --sensitivity --entries 5
+      gmtool decide sample_models/vineyard.xdsl --risk-profile
+      gmtool decide sample_models/vineyard.xdsl --voi frost --before protect
+      gmtool decide sample_models/vineyard.xdsl --sensitivity --entries 5
       gmtool decide sample_models/lawsuit.json --risk-tolerance 100
     """
     target = Output.of(VIEWS.formats, format, as_json, output)

@@ -10,18 +10,18 @@ from gmtool.api.sensitivity import posterior_sensitivity
 from gmtool.cli.decide_views import SENSITIVITY_VIEWS
 from gmtool.cli.output import Style
 
-ORCHARD, LAWSUIT = "sample_models/orchard.xdsl", "sample_models/lawsuit.json"
+VINEYARD, LAWSUIT = "sample_models/vineyard.xdsl", "sample_models/lawsuit.json"
 
 
 def test_json_has_the_value_the_policy_and_the_value_of_information():
-    answer = ask("decide", ORCHARD, "--voi", "frost", "--before", "buy")
+    answer = ask("decide", VINEYARD, "--voi", "frost", "--before", "buy")
     assert (answer["value"], answer["voi"], answer["guarantee"]) == (approx(87.4), approx(94 - 87.4), "exact")
     rules = [(rule["given"], rule["choice"]) for rule in answer["policy"]]
     assert rules == [({}, "yes"), ({"forecast": "cold"}, "heat"), ({"forecast": "mild"}, "wait")]
 
 
 def test_csv_has_a_row_for_each_option():
-    rows = list(csv.DictReader(run("decide", ORCHARD, "-e", "buy=no", "--format", "csv").stdout.splitlines()))
+    rows = list(csv.DictReader(run("decide", VINEYARD, "-e", "buy=no", "--format", "csv").stdout.splitlines()))
     assert [(row["option"], float(row["value"]), row["chosen"]) for row in rows] == [
         ("heat", approx(78), "0"),
         ("wait", approx(82), "1"),
@@ -31,10 +31,10 @@ def test_csv_has_a_row_for_each_option():
 @pytest.mark.parametrize(
     ("arguments", "status", "message"),
     [
-        ([ORCHARD, "-e", "forecast=cold"], 1, "depends on the decision 'buy'"),
-        ([ORCHARD, "-e", "forecast=cold", "-e", "buy=no"], 1, "zero"),
-        ([ORCHARD, "--voi", "forecast"], 1, "cannot be observed before 'buy'"),
-        ([ORCHARD, "--rule", "maximin"], 2, "is for decision trees"),
+        ([VINEYARD, "-e", "forecast=cold"], 1, "depends on the decision 'buy'"),
+        ([VINEYARD, "-e", "forecast=cold", "-e", "buy=no"], 1, "zero"),
+        ([VINEYARD, "--voi", "forecast"], 1, "cannot be observed before 'buy'"),
+        ([VINEYARD, "--rule", "maximin"], 2, "is for decision trees"),
         ([LAWSUIT, "--rank-information"], 2, "need an influence diagram"),
         (["sample_models/greenhouse.bif"], 1, "gmtool infer"),
     ],
@@ -45,7 +45,7 @@ def test_a_question_without_an_answer_is_refused(arguments, status, message):
 
 def test_a_tornado_plot_is_written(tmp_path):
     pytest.importorskip("matplotlib")
-    gmtool.decide(ORCHARD, tornado=tmp_path / "plot.svg")
+    gmtool.decide(VINEYARD, tornado=tmp_path / "plot.svg")
     assert "P(frost=yes): 0.1 to 0.3" in (tmp_path / "plot.svg").read_text()
 
 
@@ -56,14 +56,14 @@ def test_a_posterior_s_sensitivity_shows_as_a_table_and_as_csv():
 
 
 def test_info_and_dsep_take_diagrams():
-    assert gmtool.info(ORCHARD).facts["decisions"] == ["buy", "protect"]
+    assert gmtool.info(VINEYARD).facts["decisions"] == ["buy", "protect"]
     assert gmtool.info(LAWSUIT).facts["depth"] == 4
-    assert gmtool.dsep(ORCHARD, "fee", "frost").separated
-    assert not gmtool.dsep(ORCHARD, "fee", "frost", given="protect").separated
+    assert gmtool.dsep(VINEYARD, "fee", "frost").separated
+    assert not gmtool.dsep(VINEYARD, "fee", "frost", given="protect").separated
 
 
 def test_pictures_show_the_kinds_of_node_and_the_best_branches():
-    diagram, tree = gmtool.draw(ORCHARD), gmtool.draw(LAWSUIT)
+    diagram, tree = gmtool.draw(VINEYARD), gmtool.draw(LAWSUIT)
     assert [diagram.count(part) for part in ("shape=box", "shape=diamond", "style=dashed")] == [2, 2, 1]
     assert re.findall(r"label=< (\w+).*penwidth", tree) == ["sue", "won", "lost", "appeal", "won", "lost"]
     assert "offer<br/><b>112</b>" in tree
@@ -72,3 +72,16 @@ def test_pictures_show_the_kinds_of_node_and_the_best_branches():
 def test_info_and_draw_take_credal_networks():
     assert gmtool.info("sample_models/relay-intervals.uai").facts["arcs"] > 0
     assert "% to " in gmtool.draw("sample_models/relay-intervals.uai", bars=True)
+
+
+@pytest.mark.parametrize("path", ["sample_models/press.mdp", "sample_models/leak.pomdp", "sample_models/ferry.drn"])
+def test_info_and_draw_take_decision_processes(path):
+    assert 0 < gmtool.info(path).facts["states"] <= gmtool.draw(path).count("shape=ellipse")
+    with pytest.raises(gmtool.UsageError, match="one picture"):
+        gmtool.draw(path, view="moral")
+
+
+def test_draw_marks_a_saved_policy(file):
+    policy = file("policy.json", run("solve-mdp", "sample_models/press.mdp", "--json").stdout)
+    assert "penwidth" in gmtool.draw("sample_models/press.mdp", policy=policy)
+    assert "penwidth" not in gmtool.draw("sample_models/press.mdp")

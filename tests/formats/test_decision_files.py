@@ -52,23 +52,23 @@ def test_a_damaged_triple_is_read_or_cleanly_refused(file, victim, data):
 
 
 def test_a_weighted_sum_counts_in_place_of_its_parts(file):
-    text = (SAMPLES / "orchard.xdsl").read_text().replace("<weights>1 1", "<weights>0 2")
+    text = (SAMPLES / "vineyard.xdsl").read_text().replace("<weights>1 1", "<weights>0 2")
     assert gmtool.decide(file("m.xdsl", text)).value == approx(2 * 90.4)
 
 
 @pytest.mark.parametrize(
     ("name", "old", "new", "message"),
     [
-        ("orchard.xdsl", "<parents>forecast<", "<parents>frost<", "decisions 'buy' and 'protect' have no order"),
-        ("orchard.xdsl", "<parents>forecast<", "<parents>fee<", ":21: the utility node 'fee' is a parent"),
+        ("vineyard.xdsl", "<parents>forecast<", "<parents>frost<", "decisions 'buy' and 'protect' have no order"),
+        ("vineyard.xdsl", "<parents>forecast<", "<parents>fee<", ":21: the utility node 'fee' is a parent"),
         (
-            "orchard.xdsl",
+            "vineyard.xdsl",
             'id="buy">',
             'id="buy"><parents>forecast</parents>',
             "'buy' observes its own descendant 'forecast'",
         ),
-        ("orchard.xdsl", "-3 0", "-3", "'fee' has 1 numbers, and needs 2"),
-        ("orchard.xdsl", "fee harvest", "fee frost", "'frost' is none"),
+        ("vineyard.xdsl", "-3 0", "-3", "'fee' has 1 numbers, and needs 2"),
+        ("vineyard.xdsl", "fee harvest", "fee frost", "'frost' is none"),
         ("lawsuit.json", "0.45", "0.4", "chance node 'verdict' after 'sue' sum to 0.95"),
         ("lawsuit.json", '"probability": 0.45,', "", "'lost' needs a probability"),
         ("launch.json", '"#"', '"1/2"', "chance node 'sales' after 'yes' sum to 0.9"),

@@ -18,11 +18,11 @@ from gmtool.errors import NoAnswer
 from gmtool.model.factors import Factor
 from gmtool.stream.job import Job
 
-MOST_BRANCHES = 2000  # of the search for a proof, unless there is a time limit
+MOST_BRANCHES = 2000  # of the search for a proof, unless it is endless
 MOST_POLICIES = 1 << 20  # of one decision, for the search to branch on it
 
 
-def without_memory(problem: Problem, job: Job) -> Iterator[Strategy]:
+def without_memory(problem: Problem, job: Job, endless: bool = False) -> Iterator[Strategy]:
     """Yield better strategies, with an upper bound that meets the last one's value if that is proved best.
 
     Single policy updating is exact on a soluble diagram. On another it finds a local optimum, and then branch and
@@ -44,7 +44,7 @@ def without_memory(problem: Problem, job: Job) -> Iterator[Strategy]:
         if (fixed := next(waiting[-1], None)) is None:
             waiting.pop()
             continue
-        if (branches := branches + 1) > MOST_BRANCHES and job.budget.time_limit is None:
+        if (branches := branches + 1) > MOST_BRANCHES and not endless:
             return
         rest = reduced(problem.following(fixed))
         if not _beats(_bound(rest, job), best.value):
