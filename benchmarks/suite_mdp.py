@@ -100,7 +100,8 @@ def _storm(case: Case, width: float, scratch: Path) -> tuple[float, float]:
     options = {"environment": stormpy.Environment() if width else stormpy.environments.sound()}
     if width:
         options["uncertainty_resolution_mode"] = stormpy.UncertaintyResolutionMode.ROBUST
-    seconds, result = _once(partial(stormpy.model_checking, stormpy.build_model_from_drn(path), question, **options))
+    read = stormpy.build_model_from_drn[stormpy.Interval] if width else stormpy.build_model_from_drn
+    seconds, result = _once(partial(stormpy.model_checking, read(path), question, **options))
     return seconds, float(result.get_value(0)) * (-1 if are_costs else 1)
 
 
