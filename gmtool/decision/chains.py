@@ -29,6 +29,7 @@ class Evaluator:
 
     def values(self, game: Game, picks: Ints, chosen: Floats, toll: float, guess: Floats, accuracy: float) -> Floats:
         """Return the values under these choices and distributions, with a residual within ``accuracy`` if possible."""
+        self.job.keep_blas_serial()
         size = len(game)
         starts, entries = gathered(game.sets.starts, picks)
         columns, weights = game.sets.columns[entries], chosen[entries]
