@@ -46,12 +46,12 @@ def _jobs(corpus: Path, scratch: Path) -> Iterator[list[object]]:
         folder.mkdir()
     for name in networks(corpus).keys() - BEYOND_PYAGRUM:
         unpacked(corpus, name, folders["networks"])
-    small, grid = unpacked(corpus, "asia", scratch).read_bytes(), generated.grid(scratch, 16).read_bytes()
+    small, grid = unpacked(corpus, "asia", scratch).read_bytes(), generated.grid(scratch, 18).read_bytes()
     for number in range(SMALL_MODELS):
         (folders["small"] / f"{number}.bif").write_bytes(small)
     for number in range(40):
         (folders["grids"] / f"{number}.uai").write_bytes(grid)
-    for title, folder in zip(("networks", "copies of asia", "16x16 grids"), folders.values(), strict=True):
+    for title, folder in zip(("networks", "copies of asia", "18x18 grids"), folders.values(), strict=True):
         count = len(list(folder.iterdir()))
         one, two = fastest(partial(_infer, folder, 1), partial(_infer, folder, 2), repeats=2)
         yield [f"{count:,} {title}", one, two, one / two, 1e3 * one / count]

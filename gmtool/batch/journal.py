@@ -23,7 +23,7 @@ class Run(msgspec.Struct, frozen=True, kw_only=True):
     solver: str
     seed: int
     status: str  # of the answer: ok, no-answer, invalid or unchecked
-    ending: str  # of the process: finished, timeout, out-of-memory or crashed
+    ending: str  # of the process: finished, timeout, out-of-memory or failed
     detail: str | None
     seconds: float
     peak_bytes: int

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from gmtool.arrays import Floats
-from gmtool.batch.standings import SOLVED_SCORE, Scored, Standing, run_rows, shown
+from gmtool.batch.standings import SOLVED_HELLINGER, SOLVED_LOG10, Scored, Standing, run_rows, shown
 from gmtool.errors import warn
 from gmtool.stream.budget import in_bytes
 
@@ -37,7 +37,7 @@ def page(runs: Sequence[Scored], standings: Sequence[Standing]) -> str:
         f"<style>{_STYLE}</style><h1>gmtool bench</h1>",
         f"<p>{len(runs):,} runs, each within {runs[0].run.time_limit:g} s and {in_bytes(runs[0].run.memory_limit)}.",
         "A run scores 100 with no error, and 0 with no answer or a trivial solver's error.",
-        f"It counts as solved from a score of {SOLVED_SCORE:g}.</p>",
+        f"It counts as solved within {SOLVED_LOG10} in log10, or {SOLVED_HELLINGER} in Hellinger distance.</p>",
     ]
     solvers = list(dict.fromkeys(one.run.solver for one in runs))
     for task in dict.fromkeys(standing.task for standing in standings):

@@ -12,7 +12,8 @@ from gmtool.batch.journal import Run
 from gmtool.batch.scoring import score
 from gmtool.inference.problem import Task
 
-SOLVED_SCORE = 99.0
+# The errors within which a run counts as solved. Published values often have one decimal.
+SOLVED_LOG10, SOLVED_HELLINGER = 0.05, 0.01
 _TIE = 1e-6
 _MAXIMA = Task.MPE, Task.MMAP
 _COLUMNS = "instance task solver seed status ending score distance value reference seconds peak_bytes detail version"
@@ -47,10 +48,13 @@ class Scored(NamedTuple):
     @property
     def solved_after(self) -> float | None:
         """The time from which every answer was good enough to count as a solution."""
-        since = None
+        since, tolerance = None, SOLVED_HELLINGER if self.run.task == Task.MAR else SOLVED_LOG10
         for seconds, value in self.run.trace:
-            since = None if (self.score_of(value) or 0) < SOLVED_SCORE else seconds if since is None else since
-        return since if (self.score or 0) >= SOLVED_SCORE else None
+            if (error := self.error_of(value)) is None or error > tolerance:
+                since = None
+            elif since is None:
+                since = seconds
+        return since if self.run.status == "ok" else None
 
     def as_dict(self) -> dict[str, Any]:
         fields = msgspec.structs.asdict(self.run)

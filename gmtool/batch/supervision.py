@@ -20,7 +20,7 @@ _GROWTH = 1.25  # of the time from one kept snapshot to the next
 
 
 class Ending(NamedTuple):
-    how: str  # finished, timeout, out-of-memory or crashed
+    how: str  # finished, timeout, out-of-memory or failed
     detail: str | None
     seconds: float
     peak_bytes: int
@@ -59,10 +59,10 @@ def supervised(
         watch.results.append((elapsed, last))
     detail = None
     if how == "flooded":
-        how, detail = "crashed", f"it wrote over {OUTPUT_BYTES >> 20} MiB"
+        how, detail = "failed", f"it wrote over {OUTPUT_BYTES >> 20} MiB"
     elif how == "finished" and process.returncode:
         last_words = _text(complaints).strip().rpartition("\n")[2][-300:].replace(f"{result.parent}/", "")
-        how, detail = "crashed", f"it {fate(process.returncode)}" + (f": {last_words}" if last_words else "")
+        how, detail = "failed", f"it {fate(process.returncode)}" + (f": {last_words}" if last_words else "")
     return Ending(how, detail, elapsed, watch.peak, watch.results)
 
 

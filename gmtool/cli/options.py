@@ -69,7 +69,8 @@ def _batch_option(*names: str, **settings: Any) -> Decorator[Any]:
 
 
 def takes_files(parameter: click.Parameter) -> bool:
-    return any(isinstance(kind, click.Path) for kind in getattr(parameter.type, "types", [parameter.type]))
+    kinds = getattr(parameter.type, "types", [parameter.type])
+    return parameter.metavar == "FILE" or any(isinstance(kind, click.Path) for kind in kinds)
 
 
 def files_among(command: click.Command, values: Mapping[str, Any]) -> list[str]:

@@ -38,7 +38,7 @@ def test_limits_are_hard_and_each_ending_is_named(models, tmp_path):
     )
     assert [(one.run.status, one.run.ending, one.score) for one in result.runs] == [
         ("ok", "timeout", 100),
-        ("no-answer", "crashed", 0),
+        ("no-answer", "failed", 0),
         ("invalid", "finished", 0),
         ("no-answer", "out-of-memory", 0),
     ]

@@ -11,6 +11,10 @@ import strategies
 from commands import ask, run, strict_json
 from processes import started, until
 
+import gmtool
+from gmtool.batch.executors import executor_for
+from gmtool.stream.budget import Budget
+
 pytestmark = pytest.mark.compiled
 pytest.importorskip("distributed")
 LOOPBACK = "--host=127.0.0.1", "--no-dashboard", "--dashboard-address=127.0.0.1:0"
@@ -48,10 +52,14 @@ def test_files_travel_both_ways(cluster, models, tmp_path):
     assert there == here != ""
 
 
-def test_the_slices_of_one_sum_travel(cluster, file):
-    arguments = "infer", file("grid.uai", strategies.as_uai(strategies.grid(19, 19))), "--task=pr", "--method=exact"
-    sliced = ask(*arguments, "--cluster", cluster[0], "--memory-limit=120M")
-    assert sliced["log10_z"] == pytest.approx(ask(*arguments)["log10_z"])
+def test_the_slices_of_one_sum_travel(cluster, monkeypatch):
+    network = strategies.grid(16, 16)
+    with executor_for(1, cluster[0], Budget(memory_limit="4M")) as executor:
+        tasks, submit = [], executor.submit
+        monkeypatch.setattr(executor, "submit", lambda *task: tasks.append(task) or submit(*task))
+        sliced = gmtool.infer(network, "pr", method="exact", executor=executor)
+    assert len(tasks) > 1
+    assert sliced.log10_z == pytest.approx(gmtool.infer(network, "pr").log10_z)
 
 
 def test_a_worker_killed_in_mid_run_changes_no_answer(cluster, models):
