@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gmtool.arrays import Floats, Ints
+from gmtool.decision.diagrams.appraisal import appraised
 from gmtool.decision.diagrams.planning import check_room
 from gmtool.decision.diagrams.problem import Problem
 from gmtool.inference.sums import joint
@@ -24,7 +25,7 @@ class Profile(NamedTuple):
 
 def risk_profile(problem: Problem, job: Job) -> Profile:
     """Add a variable for each partial sum of the utilities, and return the last one's posterior."""
-    utilities, error = [problem.sliced(utility) for utility in problem.utilities], 0.0
+    utilities, error = _possible(problem, job), 0.0
     if (added := _adders(problem, utilities, MOST_ENTRIES, job)) is None:
         step = sum(float(np.ptp(table)) for _, table in utilities) / GRID
         rounded = [
@@ -41,6 +42,16 @@ def risk_profile(problem: Problem, job: Job) -> Profile:
     packed = Factors.of([size if variable in used else 1 for variable, size in enumerate(sizes)], factors)
     _, shares = joint(packed, (len(sizes) - 1,), job)
     return Profile(totals[shares > 0], shares[shares > 0], error)
+
+
+def _possible(problem: Problem, job: Job) -> list[Factor]:
+    """Return the utilities with each entry that cannot occur replaced by one that can, which leaves fewer sums."""
+    nodes = range(len(problem.sizes), len(problem.sizes) + len(problem.utilities))
+    outlooks, utilities = appraised(problem, job, nodes).outlooks, []
+    for node, (scope, table) in zip(nodes, map(problem.sliced, problem.utilities), strict=True):
+        logs = outlooks[node].log_weight
+        utilities.append(Factor(scope, np.where(logs > -np.inf, table, np.ravel(table)[logs.argmax()])))
+    return utilities
 
 
 def outcomes(values: Floats) -> tuple[Floats, Ints]:
