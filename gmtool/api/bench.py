@@ -59,7 +59,7 @@ def bench(
     report; runs that its journal holds are not repeated. ``on_run`` is shown each run, or its failure, as it ends.
     """
     if task not in (None, *Task):
-        raise UsageError(f"there is no task {quoted(str(task))}{suggestion(str(task), Task)}")
+        raise UsageError(f"there is no task {quoted(str(task))}{suggestion(str(task), map(str, Task))}")
     budget = Budget(time_limit, memory_limit)
     if time_limit > MOST_SECONDS or seeds < 1:
         raise UsageError("there must be at least one seed, and the time limit must be within a week")

@@ -65,7 +65,7 @@ def infer(
     posterior ``probability``. ``on_answer`` is shown the improving answers of a long run.
     """
     if task not in tuple(Task):
-        raise UsageError(f"there is no task {quoted(task)}{suggestion(task, Task)}")
+        raise UsageError(f"there is no task {quoted(task)}{suggestion(task, map(str, Task))}")
     settings: dict[str, Any] = dict(options)
     tuning = Tuning(**{key: settings.pop(key) for key in TuningOptions.__optional_keys__ & settings.keys()})
     chosen, spending = Task(task), Budget(**settings)

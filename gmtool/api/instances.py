@@ -3,6 +3,7 @@
 import csv
 import io
 import math
+import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -53,12 +54,16 @@ def _listed(listing: Path, wanted: Task | None) -> Iterator[Instance]:
     with blaming(str(listing)):
         if (data := contents(str(listing))) is None:
             raise InputError("there is no such file")
+        if b"\0" in data:
+            raise InputError("this is not a table in UTF-8: it holds a zero byte")
         try:
             rows = csv.DictReader(io.StringIO(data.decode("utf-8-sig"), newline=None), delimiter="\t")
             rows.fieldnames = [name.strip().lower() for name in rows.fieldnames or ()]
             if "model" not in rows.fieldnames:
                 raise InputError("the first line must name the columns, with tabs between them, and one is 'model'")
             for row in rows:
+                if not any(str(cell or "").strip() for cell in row.values()):
+                    continue
                 if None in row or None in row.values():
                     raise InputError("this row does not have one cell for each column", line=rows.line_num)
                 cells = {key: cell.strip() for key, cell in row.items() if cell.strip() not in ("", "-")}
@@ -70,7 +75,7 @@ def _listed(listing: Path, wanted: Task | None) -> Iterator[Instance]:
 
 def _row(cells: dict[str, str], folder: Path, default: Task | None, line: int) -> Instance:
     if (name := cells.get("task", default or Task.MAR).lower()) not in tuple(Task):
-        raise InputError(f"there is no task {quoted(name)}{suggestion(name, Task)}", line=line)
+        raise InputError(f"there is no task {quoted(name)}{suggestion(name, map(str, Task))}", line=line)
     if "model" not in cells:
         raise InputError("this row names no model", line=line)
     task, reference = Task(name), None
@@ -78,7 +83,9 @@ def _row(cells: dict[str, str], folder: Path, default: Task | None, line: int) -
     try:
         reference = float(cells.get("reference", ""))
     except ValueError:
-        pass  # it names a solution file
+        if "reference" in cells and not os.path.exists(files["reference"]):
+            cause = f"the reference {quoted(cells['reference'])} is neither a number, such as -6.5, nor a file"
+            raise InputError(cause, line=line) from None
     else:
         if task is Task.MAR or not reference < math.inf:
             raise InputError("a reference is a solution file, or for pr, mpe and mmap a log10 value", line=line)

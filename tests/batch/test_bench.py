@@ -138,3 +138,13 @@ def test_any_result_is_read_or_refused(task, words):
         assert "result" in error.cause or "evidence" in error.cause
     else:
         assert math.isfinite(answer if task is not Task.MAR else answer.sum())
+
+
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [("PR\tm0.uai\t6,5", "neither a number"), ("PR\tm0.uai", "one cell"), ("RP\tm0.uai\t1", "no task")],
+)
+def test_a_wrong_list_is_refused_with_its_line(models, row, message):
+    (models / "cases.tsv").write_text(f"task\tmodel\treference\n  \n{row}\n")
+    with pytest.raises(gmtool.InputError, match=f"cases.tsv:3: .*{message}"):
+        gmtool.bench(models)
