@@ -13,7 +13,7 @@ GMTOOL = str(Path(sys.executable).with_name("gmtool"))
 # A small parent reports the peak, since a child's figure starts from that of the process that forked it.
 _PEAK_OF_CHILD = """
 import resource, subprocess, sys
-subprocess.run(sys.argv[1:], check=True)
+subprocess.run(sys.argv[1:])
 print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 """
 
@@ -40,8 +40,8 @@ def ask(*arguments: object) -> dict[str, Any]:
 
 def ask_with_peak(*arguments: object) -> tuple[dict[str, Any], float]:
     """Return gmtool's answer, and its peak memory in MiB."""
-    answer, peak = process(sys.executable, "-c", _PEAK_OF_CHILD, GMTOOL, *arguments, "--json").splitlines()
-    return json.loads(answer), int(peak) / 1024
+    *answer, peak = process(sys.executable, "-c", _PEAK_OF_CHILD, GMTOOL, *arguments, "--json").splitlines()
+    return json.loads(answer[0]) if answer else {}, int(peak) / 1024
 
 
 def table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
 from typing import NamedTuple
@@ -92,6 +92,10 @@ class Factors:
         """Return the place in ``values`` of each table's entry for an assignment of every variable."""
         offsets = np.append(0, np.cumsum(assignment[self.members] * self.strides))[self.scope_starts]
         return self.table_starts[:-1] + np.diff(offsets)
+
+    def logarithms(self) -> "Factors":
+        """Return the same scopes with the entries' natural logarithms."""
+        return replace(self, values=log(self.values))
 
     def log_value(self, assignment: Ints) -> float:
         return float(log(self.values[self.entries_at(assignment)]).sum())

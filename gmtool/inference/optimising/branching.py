@@ -12,22 +12,24 @@ from gmtool.arrays import Ints, starts_of
 from gmtool.errors import ImpossibleEvidence
 from gmtool.inference.contraction.algebras import MaxProduct
 from gmtool.inference.contraction.table import Table
+from gmtool.inference.optimising.beam import Beam
 from gmtool.inference.optimising.branch_kernel import Brancher
 from gmtool.inference.optimising.dual_kernel import Shifter
 from gmtool.inference.optimising.standing import Standing
 from gmtool.inference.propagation.buckets import Buckets, MiniBuckets
 from gmtool.inference.propagation.ladder import sized
-from gmtool.inference.sampling.guide import check_sizes
+from gmtool.inference.sampling.guide import Guide, check_sizes
 from gmtool.inference.simplify import Simplified
 from gmtool.model.factors import Factors
 from gmtool.stream.job import Job
 
 _FIRST_ENTRIES, _GROWTH = 1 << 17, 6
-_BYTES_PER_ENTRY = 24
+_BYTES_PER_ENTRY = 40
 _STEPS_PER_TURN = 200_000
 _STEPS_PER_ENTRY = 0.5  # of search, before it is time for larger tables
 _MOST_CACHE_SLOTS = 1 << 23
 _LARGEST_RECORD = 1 << 25  # states, over all the subtrees' assignments
+_NARROWEST, _WIDEST = 128, 1 << 15  # a beam
 _SHIFT_VISITS = 3e7
 
 
@@ -47,6 +49,11 @@ def branch_and_bound(standing: Standing, random: np.random.Generator, job: Job, 
             standing.offer(view, tree.completed(None))
             standing.limit(tree.bound)
             yield False
+            if search and not structure.is_exact:
+                beam = Beam(Guide.of_messages(logs, structure, tree.messages), job)
+                standing.offer(view, beam.best(int(min(max(entries / 2 / beam.visited, _NARROWEST), _WIDEST))))
+                del beam
+                yield False
             if search and tree.can_search:
                 yield from _search(standing, view, tree, math.inf if is_last else entries * _STEPS_PER_ENTRY, job)
             del tree
@@ -135,7 +142,7 @@ class _SearchTree:
 
     def __init__(self, logs: Factors, structure: MiniBuckets, job: Job) -> None:
         buckets, root, first = structure.buckets, len(logs.sizes), len(logs)
-        messages = [(message.scope, message.values) for message in bounding_messages(logs, structure, job)]
+        messages = self.messages = [(message.scope, message.values) for message in bounding_messages(logs, structure, job)]
         constants = [*(logs[number].table for number in buckets.constants), *(table for s, table in messages if not s)]
         self.bound = math.fsum(table.item() for table in constants)
         if self.bound == -math.inf:

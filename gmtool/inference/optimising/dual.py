@@ -8,12 +8,14 @@ import numpy as np
 from gmtool.arrays import Ints
 from gmtool.errors import ImpossibleEvidence
 from gmtool.inference.optimising.dual_kernel import Shifter
+from gmtool.inference.optimising.neighbourhoods import best_nearby
 from gmtool.inference.optimising.standing import Standing
 from gmtool.inference.simplify import Simplified
 from gmtool.stream.job import Job
 
 _VISITS_PER_TURN = 2e6  # table entries
 _WORTH_SHRINKING = 0.9  # the share of the states that may be left
+_WIDTH = 12.0
 _STALLED = 1e-4  # the share of the gap that a turn must close
 
 
@@ -39,6 +41,8 @@ def shift_costs(standing: Standing, random: np.random.Generator, job: Job) -> It
                 standing.offer(view, feasible_near(view, guess, job))
             standing.limit(bound)
             if not standing.is_proved:
+                if rounds > most:
+                    _try_the_likeliest(standing, view, shifter, bound, random, job)
                 _prune(standing, view, shifter, bound)
             yield previous - bound < _STALLED * (bound - standing.value)
             previous, rounds = bound, 2 * min(rounds, most)
@@ -49,6 +53,15 @@ def feasible_near(view: Simplified, guess: Ints, job: Job) -> Ints:
     from gmtool.inference.satisfiability import Feasibility
 
     return Feasibility(view.factors, job).solution_near(guess)
+
+
+def _try_the_likeliest(standing: Standing, view: Simplified, shifter: Shifter, bound: float, random: np.random.Generator, job: Job) -> None:
+    """Search the states that cost the bound next to nothing, together with the best assignment's."""
+    start, losses = standing.best_in(view), shifter.losses()
+    if (value := view.factors.log_value(start)) > -math.inf:
+        alive = losses <= (bound - value) * 10 ** random.uniform(-4, -1)
+        alive[view.factors.state_starts[:-1] + start] = True
+        standing.offer(view, best_nearby(view.factors, start, alive, _WIDTH, random, job))
 
 
 def _prune(standing: Standing, view: Simplified, shifter: Shifter, bound: float) -> None:

@@ -25,7 +25,7 @@ class ProbeAverage:
     """Averages probes by their beams, each component of the model apart, and in two halves to gauge the noise."""
 
     def __init__(self, prober: Prober) -> None:
-        self.prober, self.starts = prober, prober.guide.factors.state_starts
+        self.prober, self.starts = prober, prober.guide.logs.state_starts
         number = {root: number for number, root in enumerate(prober.roots)}
         component = [number.get(prober.root_of.get(variable, -1), 0) for variable in range(len(self.starts) - 1)]
         self.component = np.array(component)[owners(self.starts)]  # of each state
@@ -71,7 +71,7 @@ class ProbeAverage:
 
 def widest_beam(prober: Prober, job: Job) -> int:
     """Return the beam at which a probe takes a second or two, or fills the memory."""
-    widest = max(map(len, prober.contexts.values())) + 4 * int(prober.guide.factors.sizes.max())
+    widest = max(map(len, prober.contexts.values())) + 4 * int(prober.guide.sizes.max())
     per_beam = _BYTES_PER_PAIR * prober.visited + 16 * widest + 1
     beam = min(_WIDEST_BEAM, max(_PAIRS_PER_PROBE // (prober.visited + widest), FIRST_BEAM))
     return max(int(job.room_for(beam * per_beam) / per_beam), 1)

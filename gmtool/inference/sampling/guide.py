@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from gmtool.arrays import Floats, Ints, log
+from gmtool.arrays import Floats, Ints
 from gmtool.errors import InputError
 from gmtool.inference.propagation.buckets import Buckets, MiniBuckets
 from gmtool.inference.propagation.loopy import Propagation
@@ -30,12 +30,10 @@ class Guide:
     times the messages that reach it, so it looks ahead as far as those do.
     """
 
-    def __init__(self, factors: Factors, buckets: Buckets, logs: Iterable[tuple[Scope, Floats]]) -> None:
+    def __init__(self, factors: Factors, buckets: Buckets, more: Iterable[tuple[Scope, Floats]]) -> None:
+        """Both the factors and the further tables hold logarithms."""
         check_sizes(factors.sizes)
-        self.factors, self.buckets = factors, buckets
-        self.logs = Factors(
-            factors.sizes, factors.scope_starts, factors.members, factors.table_starts, log(factors.values)
-        ).extended(logs)
+        self.sizes, self.buckets, self.logs = factors.sizes, buckets, factors.extended(more)
         self.tables = LogTables(self.logs)
         self.target = {v: [number for number in held if number < len(factors)] for v, held in buckets.held.items()}
         self.proposal: dict[int, list[int]] = {}
@@ -50,7 +48,7 @@ class Guide:
 
         Liu, Fisher and Ihler (2015), "Probabilistic variational bounds for graphical models".
         """
-        guide = cls._of_messages(buckets.factors, buckets.structure, [(m.scope, m.logs()) for m in buckets.messages])
+        guide = cls.of_messages(buckets.factors.logarithms(), buckets.structure, [(m.scope, m.logs()) for m in buckets.messages])
         guide.log_bound = buckets.bound
         return guide
 
@@ -58,10 +56,10 @@ class Guide:
     def of_join_graph(cls, factors: Factors, structure: MiniBuckets, propagation: Propagation) -> "Guide":
         """Gogate and Dechter (2005), "Approximate inference algorithms for hybrid Bayesian networks"."""
         messages = [(mini.scope[1:], propagation.message(number)) for number, mini in enumerate(structure.minis)]
-        return cls._of_messages(factors, structure, messages)
+        return cls.of_messages(factors.logarithms(), structure, messages)
 
     @classmethod
-    def _of_messages(cls, factors: Factors, structure: MiniBuckets, messages: list[tuple[Scope, Floats]]) -> "Guide":
+    def of_messages(cls, factors: Factors, structure: MiniBuckets, messages: list[tuple[Scope, Floats]]) -> "Guide":
         guide, first = cls(factors, structure.buckets, messages), len(factors)
         for variable, own in structure.of_variable.items():
             arriving = [first + sender for number in own for sender in structure.minis[number].senders]
@@ -72,11 +70,11 @@ class Guide:
 
     @cached_property
     def identity(self) -> Ints:
-        return np.arange(len(self.factors.sizes))
+        return np.arange(len(self.sizes))
 
     def scores(self, variable: int, codes: Codes, row_of: Ints | None = None) -> Floats:
         """Return log q up to a constant, as [row, state]. ``row_of`` finds a variable in the codes."""
-        scores = np.zeros((codes.shape[1], self.factors.sizes[variable]))
+        scores = np.zeros((codes.shape[1], self.sizes[variable]))
         self.tables.add_to(
             scores, self.proposal[variable], 1, variable, codes, self.identity if row_of is None else row_of
         )

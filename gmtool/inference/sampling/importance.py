@@ -50,7 +50,7 @@ def draw_batch(
     variables: Sequence[int] | None = None,
 ) -> Batch:
     """Draw rows from the guide; only these ``variables``, if they are given, which must be the first that it draws."""
-    batch = Batch(np.zeros((len(guide.factors.sizes), rows), np.int16), {})
+    batch = Batch(np.zeros((len(guide.sizes), rows), np.int16), {})
     for variable in reversed(guide.buckets.order if variables is None else variables):
         job.advance()
         weights = rows_kernel.exponentiated(guide.scores(variable, batch.codes))
@@ -64,7 +64,7 @@ def draw_batch(
 
 def largest_batch(guide: Guide, job: Job) -> int:
     cells = job.room_for(_BATCH_CELLS * _BYTES_PER_CELL) / _BYTES_PER_CELL
-    widest = max(len(guide.factors.sizes), int(guide.factors.sizes.max(initial=1)))
+    widest = max(len(guide.sizes), int(guide.sizes.max(initial=1)))
     return int(min(max(cells / widest, 2), _MOST_ROWS))
 
 

@@ -69,7 +69,7 @@ def _table_guide(factors: Factors, tables: list[Factor], buckets: Buckets | None
     """Return the guide that draws each table's last variable from it, in the tables' order."""
     order = [scope[-1] for scope, _ in reversed(tables)]
     buckets = buckets or Buckets(factors.sizes, [*factors.scopes, *(scope for scope, _ in tables)], order)
-    guide = Guide(factors, buckets, [(scope, log(table)) for scope, table in tables])
+    guide = Guide(factors.logarithms(), buckets, [(scope, log(table)) for scope, table in tables])
     guide.proposal = {scope[-1]: [number] for number, (scope, _) in enumerate(tables, start=len(factors))}
     return guide
 

@@ -12,6 +12,7 @@ from gmtool.inference.sampling.guide import Codes, Guide
 from gmtool.inference.sampling.importance import draw_states, estimates
 from gmtool.inference.sampling.proposals import default_guide
 from gmtool.inference.satisfiability import Feasibility
+from gmtool.model.factors import Factors
 from gmtool.stream.job import Job
 
 _FIRST_ROWS = 4  # a sample may take thousands of searches
@@ -29,9 +30,9 @@ class Searcher:
     Gogate and Dechter (2011), "SampleSearch: importance sampling in presence of determinism".
     """
 
-    def __init__(self, guide: Guide, job: Job, *, exact: bool) -> None:
+    def __init__(self, factors: Factors, guide: Guide, job: Job, *, exact: bool) -> None:
         self.guide, self.exact, self.random = guide, exact, np.random.default_rng([job.seed, 3])
-        self.feasibility = Feasibility(guide.factors, job)
+        self.feasibility = Feasibility(factors, job)
         self.traces: dict[int, dict[bytes, bytearray]] = {}
         self.room = job.room_for(2 * _MOST_TRACE_BYTES) / 2
 
@@ -85,7 +86,7 @@ def _statuses(nodes: list[bytearray]) -> Ints:
 
 
 def searched_estimates(problem: Problem, guide: Guide, job: Job, exact: bool, **details: float) -> Iterator[Solution]:
-    method, chooser = "samplesearch" if exact else "samplesearch-traces", Searcher(guide, job, exact=exact)
+    method, chooser = "samplesearch" if exact else "samplesearch-traces", Searcher(problem.factors, guide, job, exact=exact)
     return estimates(
         method,
         problem,

@@ -73,7 +73,7 @@ def weighted(
         if not alive and search is not None:
             raise NoAnswer(f"all {_TRIAL_ROWS} trial samples had weight zero; the method samplesearch avoids that")
         search = search is None and alive < _FEW_ALIVE
-    chooser, log_scale = Searcher(guide, job, exact=True) if search else None, list[float]()
+    chooser, log_scale = Searcher(factors, guide, job, exact=True) if search else None, list[float]()
 
     def draw(rows: int) -> tuple[Codes, Floats]:
         batch = draw_batch(guide, min(rows if search else max(rows, _TRIAL_ROWS), most), random, job, chooser)

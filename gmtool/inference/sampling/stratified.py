@@ -8,6 +8,7 @@ import numpy as np
 
 from gmtool.arrays import Floats, Ints, log, totals
 from gmtool.inference.sampling import rows_kernel
+from gmtool.inference.sampling.descent import Descent, recursed
 from gmtool.inference.sampling.guide import Codes, Guide
 from gmtool.stream.job import Job
 
@@ -39,7 +40,7 @@ class _Level(NamedTuple):
 _Visit = Generator["_Visit", tuple[_Ratio, _Ratio], tuple[_Ratio, _Ratio]]
 
 
-class Prober:
+class Prober(Descent):
     """Walks the pseudo tree depth first, keeping at each variable a limited number of pairs of a context and a state.
 
     Pairs are kept with a probability that follows their mass under the guide, and weighted by its inverse, so the
@@ -49,15 +50,8 @@ class Prober:
     """
 
     def __init__(self, guide: Guide, with_marginals: bool, job: Job) -> None:
-        self.guide, self.job, self.random = guide, job, np.random.default_rng(job.seed)
-        self.contexts, self.children = guide.buckets.contexts, guide.buckets.children
-        self.roots = [variable for variable, context in self.contexts.items() if not context]
-        self.with_marginals = with_marginals
-        self.row_of = np.zeros(len(guide.factors.sizes), np.intp)
-        self.rows_for: dict[int, Ints] = {}  # where a variable's context stands among its parent's context and state
-        for parent, children in self.children.items():
-            row = {variable: row for row, variable in enumerate([*self.contexts[parent], parent])} if children else {}
-            self.rows_for |= {child: np.array([row[v] for v in self.contexts[child]], np.intp) for child in children}
+        super().__init__(guide, job)
+        self.with_marginals, self.random = with_marginals, np.random.default_rng(job.seed)
         self.root_of, self.guesses = dict[int, int](), dict.fromkeys(self.roots, 0.0)  # each component's bound
         for variable, context in reversed(self.contexts.items()):
             root = self.root_of[variable] = self.root_of[context[0]] if context else variable
@@ -68,13 +62,13 @@ class Prober:
     def probe(self, beam: int) -> Probe:
         self.beam, self.is_complete, self.levels = beam, True, dict[int, _Level]()
         guide, nothing = self.guide, np.empty((0, 1), np.int16)
-        marginals = np.zeros(guide.factors.state_starts[-1])
+        marginals = np.zeros(guide.logs.state_starts[-1])
         estimates, log_lower = np.empty(len(self.roots)), guide.log_constant
         for number, root in enumerate(self.roots):
             ratios = (
                 (0.0, 0.0)
                 if root in guide.exact_below
-                else [float(log(r.values)[0]) + r.log_scale for r in self._walk(root)]
+                else [float(log(r.values)[0]) + r.log_scale for r in recursed(self._visit(root, nothing, np.ones(1)))]
             )
             guessed = self.guesses[root]
             estimates[number], log_lower = guessed + ratios[0], log_lower + guessed + ratios[1]
@@ -82,26 +76,9 @@ class Prober:
                 self._spread(root, nothing if root in guide.exact_below else None, marginals)
         return Probe(estimates, log_lower, marginals, self.is_complete)
 
-    def _walk(self, root: int) -> tuple[_Ratio, _Ratio]:
-        """Run ``_visit`` as a recursion, on a stack of its own since the tree may be very deep."""
-        stack = [self._visit(root, np.empty((0, 1), np.int16), np.ones(1))]
-        result = None
-        while stack:
-            try:
-                stack.append(stack[-1].send(result) if result else next(stack[-1]))
-                result = None
-            except StopIteration as finished:
-                stack.pop()
-                result = finished.value
-        assert result is not None
-        return result
-
     def _arcs(self, variable: int, codes: Codes, mass: Floats) -> tuple[Floats, float]:
         """Return how each state changes its context's mass, as [context, state], and the logarithm of their scale."""
-        self.job.advance()
-        self.row_of[self.contexts[variable]] = np.arange(len(codes))
-        scores = self.guide.scores(variable, codes, self.row_of)
-        self.guide.tables.add_to(scores, self.guide.sent[variable], -1, variable, codes, self.row_of)
+        scores = self.gains(variable, codes)
         scores[mass == 0] = -math.inf
         scores -= (top := max(float(scores.max()), -1e300))
         return np.exp(scores, out=scores), top
@@ -110,19 +87,12 @@ class Prober:
         """Thin the pairs out. Return the index and the mass of each one that is left, and its context and state."""
         kept, mass, dropped = rows_kernel.thin(masses.ravel(), self.beam, self.random.random())
         self.is_complete &= not dropped
-        pairs = np.empty((len(codes) + 1, len(kept)), np.int16)
-        rows_kernel.pick(codes, np.arange(len(codes)), kept // masses.shape[1], pairs)
-        pairs[-1] = kept % masses.shape[1]
-        return kept, mass, pairs
+        return kept, mass, self.pairs(codes, kept, masses.shape[1])
 
     def _merged(self, child: int, pairs: Codes, mass: Floats) -> tuple[Ints | None, Codes, Floats]:
         """Return the child's context of each pair, and the contexts' codes and masses."""
-        rows = self.rows_for[child]
-        if len(rows) == len(pairs):
-            return None, pairs[rows], mass
-        numbers, firsts = rows_kernel.group(pairs, rows)
-        rows_kernel.pick(pairs, rows, firsts, codes := np.empty((len(rows), len(firsts)), np.int16))
-        return numbers.astype(np.int32), codes, totals(numbers, mass)
+        numbers, codes = self.contexts_of(child, pairs)
+        return numbers, codes, mass if numbers is None else totals(numbers, mass)
 
     def _visit(self, variable: int, codes: Codes, mass_in: Floats) -> _Visit:
         """Return the subtree's estimated ratio and its certain one. Yield to have a child visited."""
@@ -158,7 +128,7 @@ class Prober:
 
     def _spread(self, root: int, codes: Codes | None, marginals: Floats) -> None:
         """Pass the posterior down the kept pairs. Exact subtrees are sampled only now, when it is known."""
-        starts = self.guide.factors.state_starts
+        starts = self.guide.logs.state_starts
         waiting = [(root, np.ones(1), codes)]
         while waiting:
             variable, posterior, codes = waiting.pop()
