@@ -54,13 +54,17 @@ def run(corpus: Path, scratch: Path) -> None:
         path, target = _with_evidence(corpus, case, scratch), float(case["reference"])
         with ThreadPoolExecutor(2) as pool:
             runs = [pool.submit(_follow, script, path, target) for script in (GMTOOL, TOULBAR2)]
-        rows.append([case["id"], *(figure for pair in zip(*(run.result() for run in runs), strict=True) for figure in pair)])
+        rows.append(
+            [case["id"], *(figure for pair in zip(*(run.result() for run in runs), strict=True) for figure in pair)]
+        )
     both = [row[4] / row[3] for row in rows if max(row[3], row[4]) < math.inf]
     counts = [sum(row[column] < math.inf for row in rows) for column in range(3, 7)]
     header = ["Case", "Short by: gmtool", "toulbar2", "Reached, s: gmtool", "toulbar2", "Proved, s: gmtool", "toulbar2"]
     shown = [["" if cell == math.inf else cell for cell in row] for row in rows]
     table(f"The most probable explanation in {SECONDS} s", header, [*shown, ["cases", "", "", *counts]])
-    print(f"\nOn the {len(both)} cases that both reach, gmtool is {geometric_mean(both):.2g} times sooner in geometric mean.")
+    print(
+        f"\nOver the {len(both)} that both reach, gmtool is {geometric_mean(both):.2g} times sooner."
+    )
 
 
 def _with_evidence(corpus: Path, case: dict[str, str], scratch: Path) -> Path:

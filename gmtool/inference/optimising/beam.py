@@ -64,5 +64,8 @@ class Beam(Descent):
         np.maximum.at(best := np.full(count, -math.inf), context, gain)
         chosen, winners = np.zeros(count, np.intp), np.flatnonzero(gain == best[context])
         chosen[context[winners]] = winners
-        self._choices[variable] = (kept % states)[chosen].astype(np.int16), [(c, numbers[chosen]) for c, numbers in links]
+        self._choices[variable] = (
+            (kept % states)[chosen].astype(np.int16),
+            [(c, numbers[chosen]) for c, numbers in links],
+        )
         return best

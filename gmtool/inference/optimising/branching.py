@@ -142,7 +142,9 @@ class _SearchTree:
 
     def __init__(self, logs: Factors, structure: MiniBuckets, job: Job) -> None:
         buckets, root, first = structure.buckets, len(logs.sizes), len(logs)
-        messages = self.messages = [(message.scope, message.values) for message in bounding_messages(logs, structure, job)]
+        messages = self.messages = [
+            (message.scope, message.values) for message in bounding_messages(logs, structure, job)
+        ]
         constants = [*(logs[number].table for number in buckets.constants), *(table for s, table in messages if not s)]
         self.bound = math.fsum(table.item() for table in constants)
         if self.bound == -math.inf:

@@ -55,7 +55,9 @@ def feasible_near(view: Simplified, guess: Ints, job: Job) -> Ints:
     return Feasibility(view.factors, job).solution_near(guess)
 
 
-def _try_the_likeliest(standing: Standing, view: Simplified, shifter: Shifter, bound: float, random: np.random.Generator, job: Job) -> None:
+def _try_the_likeliest(
+    standing: Standing, view: Simplified, shifter: Shifter, bound: float, random: np.random.Generator, job: Job
+) -> None:
     """Search the states that cost the bound next to nothing, together with the best assignment's."""
     start, losses = standing.best_in(view), shifter.losses()
     if (value := view.factors.log_value(start)) > -math.inf:

@@ -42,6 +42,7 @@ class EliminationGraph:
     touched_count: intp
     width = cython.declare(intp, visibility="readonly")  # the most neighbours that a variable had when it went
     log2_largest = cython.declare(double, visibility="readonly")  # of the entries in the largest clique
+    log2_product = cython.declare(double, visibility="readonly")  # of the entries in every clique
 
     def __init__(self, graph: Hypergraph) -> None:
         count = self.count = len(graph.sizes)
@@ -53,7 +54,7 @@ class EliminationGraph:
         self.following, self.target = np.empty((2, 0), np.intc)
         self.edge_set = np.empty(0, np.intp)
         self.links = self.heap_size = self.touched_count = self.width = 0
-        self.log2_largest = 0.0
+        self.log2_largest = self.log2_product = 0.0
         self._make_room(int((np.diff(graph.scope_starts) ** 2).sum()) + 16)
         starts: intp[::1] = graph.scope_starts
         members: intp[::1] = graph.members
@@ -162,6 +163,7 @@ class EliminationGraph:
         count = self._list_neighbours(variable, neighbours)
         self.width = max(self.width, count)
         self.log2_largest = max(self.log2_largest, self.around[variable] + self.weight[variable])
+        self.log2_product += self.around[variable] + self.weight[variable]
         if self.width <= widest:
             self._join_all(neighbours, 0, count)
         for index in range(count):

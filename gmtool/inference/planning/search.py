@@ -29,6 +29,7 @@ class Order(NamedTuple):
     variables: Ints
     width: int
     log2_largest: float  # of the entries in its largest clique
+    log2_product: float  # of the entries in all its cliques
 
 
 def orders(graph: Hypergraph, free: Ints, widest: int = TABLE_AXES) -> Iterator[Order]:
@@ -48,7 +49,7 @@ def orders(graph: Hypergraph, free: Ints, widest: int = TABLE_AXES) -> Iterator[
         elif attempt == 3:
             bias += 100 * np.arange(size)
         variables = elimination.eliminate(free, bias, size_share, widest)
-        yield Order(variables, elimination.width, elimination.log2_largest)
+        yield Order(variables, elimination.width, elimination.log2_largest, elimination.log2_product)
 
 
 class TreeSearch:
@@ -61,7 +62,7 @@ class TreeSearch:
         self.tree: Tree | None = None
         self.nanoseconds = math.inf  # of one forward pass, without the interpreter's share
         self.spent = 0.0
-        self.narrowest = Order(free, len(graph.sizes), math.inf)
+        self.narrowest = Order(free, len(graph.sizes), math.inf, math.inf)
         self._adopt(self._next_tree())
 
     def improve(self, share: float, most: float) -> None:

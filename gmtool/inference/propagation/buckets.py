@@ -35,11 +35,14 @@ class Buckets:
 
     @classmethod
     def of(cls, factors: Factors, job: Job) -> "Buckets":
-        """Take the best of some orders: fewer, the more each of them costs."""
+        """Take, of some orders, that with the smallest buckets overall, since it needs the fewest splits.
+
+        The narrowest order is often worse: a sweep over a grid overflows every bucket.
+        """
         best, work = None, 0.0
         for order in islice(orders(Hypergraph.of(factors), np.flatnonzero(factors.sizes > 1), WIDEST), 30):
             job.advance()
-            best = min(best or order, order, key=lambda order: order.log2_largest)
+            best = min(best or order, order, key=lambda order: (order.width > WIDEST, order.log2_product))
             if (work := work + len(factors.members) * (20 + order.width) * 3) > _ORDER_WORK:
                 break
         assert best is not None

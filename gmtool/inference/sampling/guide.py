@@ -48,7 +48,9 @@ class Guide:
 
         Liu, Fisher and Ihler (2015), "Probabilistic variational bounds for graphical models".
         """
-        guide = cls.of_messages(buckets.factors.logarithms(), buckets.structure, [(m.scope, m.logs()) for m in buckets.messages])
+        guide = cls.of_messages(
+            buckets.factors.logarithms(), buckets.structure, [(m.scope, m.logs()) for m in buckets.messages]
+        )
         guide.log_bound = buckets.bound
         return guide
 

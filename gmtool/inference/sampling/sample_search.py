@@ -86,7 +86,10 @@ def _statuses(nodes: list[bytearray]) -> Ints:
 
 
 def searched_estimates(problem: Problem, guide: Guide, job: Job, exact: bool, **details: float) -> Iterator[Solution]:
-    method, chooser = "samplesearch" if exact else "samplesearch-traces", Searcher(problem.factors, guide, job, exact=exact)
+    method, chooser = (
+        "samplesearch" if exact else "samplesearch-traces",
+        Searcher(problem.factors, guide, job, exact=exact),
+    )
     return estimates(
         method,
         problem,
