@@ -62,9 +62,7 @@ def run(corpus: Path, scratch: Path) -> None:
     header = ["Case", "Short by: gmtool", "toulbar2", "Reached, s: gmtool", "toulbar2", "Proved, s: gmtool", "toulbar2"]
     shown = [["" if cell == math.inf else cell for cell in row] for row in rows]
     table(f"The most probable explanation in {SECONDS} s", header, [*shown, ["cases", "", "", *counts]])
-    print(
-        f"\nOver the {len(both)} that both reach, gmtool is {geometric_mean(both):.2g} times sooner."
-    )
+    print(f"\nOver the {len(both)} that both reach, gmtool is {geometric_mean(both):.2g} times sooner.")
 
 
 def _with_evidence(corpus: Path, case: dict[str, str], scratch: Path) -> Path:

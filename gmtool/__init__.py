@@ -9,24 +9,37 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from gmtool.api.bench import bench as bench
     from gmtool.api.convert import convert as convert
+    from gmtool.api.credal_bounds import credal_bounds as credal_bounds
+    from gmtool.api.decide import decide as decide
     from gmtool.api.draw import draw as draw
     from gmtool.api.dsep import dsep as dsep
-    from gmtool.api.infer import infer as infer
+    from gmtool.api.infer import infer as infer, infer_cases as infer_cases
     from gmtool.api.info import info as info
+    from gmtool.api.learn import learn as learn
+    from gmtool.api.predict import predict as predict
     from gmtool.api.sample import sample as sample
+    from gmtool.api.sensitivity import posterior_sensitivity as posterior_sensitivity
+    from gmtool.api.solve_mdp import solve_mdp as solve_mdp
     from gmtool.errors import (
         GmtoolError as GmtoolError,
+        GmtoolWarning as GmtoolWarning,
         ImpossibleEvidence as ImpossibleEvidence,
         InputError as InputError,
         NoAnswer as NoAnswer,
         UsageError as UsageError,
     )
     from gmtool.formats import read as read, write as write
+    from gmtool.model.data import Data as Data
+    from gmtool.model.graph import Graph as Graph
     from gmtool.model.network import Network as Network
 
 _HOMES = {
+    "Data": "model.data",
     "GmtoolError": "errors",
+    "GmtoolWarning": "errors",
+    "Graph": "model.graph",
     "ImpossibleEvidence": "errors",
     "InputError": "errors",
     "Network": "model.network",
@@ -34,17 +47,19 @@ _HOMES = {
     "UsageError": "errors",
     "bench": "api.bench",
     "convert": "api.convert",
+    "credal_bounds": "api.credal_bounds",
     "decide": "api.decide",
     "draw": "api.draw",
     "dsep": "api.dsep",
-    "info": "api.info",
-    "sample": "api.sample",
-    "credal_bounds": "api.credal_bounds",
     "infer": "api.infer",
+    "infer_cases": "api.infer",
+    "info": "api.info",
     "learn": "api.learn",
+    "posterior_sensitivity": "api.sensitivity",
     "predict": "api.predict",
-    "solve_mdp": "api.solve_mdp",
     "read": "formats",
+    "sample": "api.sample",
+    "solve_mdp": "api.solve_mdp",
     "write": "formats",
 }
 __all__ = list(_HOMES)

@@ -10,7 +10,9 @@ from hypothesis import HealthCheck, settings
 ROOT = Path(__file__).parents[1]
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, suppress_health_check=HealthCheck)
-settings.register_profile("thorough", settings.get_profile("quick"), derandomize=False, max_examples=int(os.environ.get("EXAMPLES", 1000)))
+settings.register_profile(
+    "thorough", settings.get_profile("quick"), derandomize=False, max_examples=int(os.environ.get("EXAMPLES", 1000))
+)
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
 
 

@@ -68,10 +68,12 @@ class Conditions:
         observed: dict[int, int] = {}
         with blaming(label):
             _add_states(observed, variables, case.pairs)
-        _add_states(observed, variables, _pairs(evidence, variables))
-        settings = _add_states({}, variables, _pairs(do, variables))
-        _add_states(dict(observed), variables, _pairs(do, variables))  # an intervention must agree with the evidence
-        likelihoods = [_likelihood(variables, name, weights) for name, weights in _pairs(likelihood, variables)]
+        _add_states(observed, variables, named_values(evidence, variables))
+        settings = _add_states({}, variables, named_values(do, variables))
+        _add_states(
+            dict(observed), variables, named_values(do, variables)
+        )  # an intervention must agree with the evidence
+        likelihoods = [_likelihood(variables, name, weights) for name, weights in named_values(likelihood, variables)]
         circuit = Circuit(network.factors.sizes.tolist())
         if texts := [constraint] if isinstance(constraint, str) else list(constraint or ()):
             reader = formats.FormulaReader(variables, circuit)
@@ -135,7 +137,7 @@ def beside(path: PathLike | None, suffix: str) -> Path | None:
     return next((model.with_name(name) for name in names if model.with_name(name).is_file()), None)
 
 
-def _pairs(given: Settings | Likelihoods | None, variables: Variables) -> list[tuple[str, object]]:
+def named_values(given: Settings | Likelihoods | None, variables: Variables) -> list[tuple[str, object]]:
     if isinstance(given, Mapping):
         return [(str(name), value) for name, value in given.items()]
     return [_split(text, variables) for text in ([given] if isinstance(given, str) else given or ())]

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gmtool import formats
-from gmtool.api.conditions import _pairs as named_values, split_names
+from gmtool.api.conditions import named_values, split_names
 from gmtool.arrays import Floats
 from gmtool.credal.portfolio import Question
 from gmtool.errors import InputError, UsageError, blaming, listed, quoted

@@ -101,7 +101,7 @@ def check_plot(path: PathLike | None) -> None:
     if path is not None and formats.extension_of(path) not in _PLOTS:
         raise UsageError(f"a tornado plot's file must end in {', '.join(_PLOTS)}")
     if path is not None and find_spec("matplotlib") is None:
-        raise UsageError("a tornado plot needs matplotlib: pip install 'gmtool[plot]'")
+        raise UsageError("a tornado plot needs matplotlib: pip install matplotlib")
 
 
 def write_tornado(path: PathLike, rows: Sequence[Sensitivity], base: float, axis: str) -> None:

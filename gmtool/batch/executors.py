@@ -25,7 +25,7 @@ def executor_for(jobs: int, cluster: str | None, budget: Budget) -> Executor:
     try:
         from gmtool.batch.cluster import Cluster
     except ImportError:
-        raise UsageError("--cluster needs Dask: pip install 'gmtool[cluster]'") from None
+        raise UsageError("--cluster needs Dask: pip install distributed") from None
     return Cluster(cluster, budget)
 
 

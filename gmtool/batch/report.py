@@ -30,7 +30,7 @@ _EARLIEST = 0.01  # seconds
 
 def page(runs: Sequence[Scored], standings: Sequence[Standing]) -> str:
     if not (can_plot := find_spec("matplotlib") is not None):
-        warn("the report has no plots; for them, pip install 'gmtool[plot]' and run the same command again")
+        warn("the report has no plots; for them, pip install matplotlib and run the same command again")
     parts = [
         '<!doctype html><html lang="en"><meta charset="utf-8"><title>gmtool bench</title>',
         '<meta name="viewport" content="width=device-width, initial-scale=1"><link rel="icon" href="data:,">',

@@ -61,8 +61,8 @@ def command(
     """
     target, (end, member_file) = Output.of(VIEWS.formats, format, as_json, output), attaining or (None, None)
     inputs = [*models, *(asked[name] for name in ("upper", "evidence_file", "function_file") if asked[name])]
-    if (member_file or asked["upper"]) and len(models) > 1:
-        raise UsageError("--upper and --attaining go with one model")
+    if member_file or asked["upper"]:
+        options.require_one_model(models, "--attaining" if member_file else "--upper")
     if member_file == "-":
         raise UsageError("--attaining needs a file, since the bounds go to standard output")
     for path in filter(None, (output, member_file)):

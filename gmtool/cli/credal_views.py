@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from gmtool.api.credal_answer import CredalBounds, Range
 from gmtool.cli.messages import harmless
 from gmtool.cli.output import Style, Views
-from gmtool.cli.text import columns, guarantee_line, probability, settings, styled
+from gmtool.cli.text import columns, condition_lines, guarantee_line, probability, styled
 from gmtool.stream.answer import Guarantee
 
 _BAR_CELLS = 32
@@ -30,13 +30,7 @@ def interval_bar(one: Range) -> str:
 def _table(answer: CredalBounds, style: Style) -> Iterator[str]:
     title = styled(harmless(answer.model or "model"), style, bold=True)
     yield f"{title}: lower and upper probabilities under {_TITLES[answer.independence]}"
-    if answer.evidence or answer.evidence_file:
-        source = f" (from {harmless(answer.evidence_file)})" if answer.evidence_file else ""
-        yield f"evidence{source}: {settings(answer.evidence) or 'none'}"
-    for soft in answer.likelihood or ():
-        yield f"likelihood: {settings({soft['variable']: ' : '.join(f'{weight:g}' for weight in soft['weights'])})}"
-    if answer.do:
-        yield f"do: {settings(answer.do)}"
+    yield from condition_lines(answer)
     yield ""
     is_exact = answer.guarantee is Guarantee.EXACT
     if answer.bounds:

@@ -58,8 +58,8 @@ def command(models: tuple[str, ...], format: str | None, as_json: bool, output: 
     )
     if target.format == "csv" and sum(map(bool, analyses)) > 1:
         raise UsageError("CSV holds one table, so ask for one analysis at a time, or use --json")
-    if asked["tornado"] and len(models) > 1:
-        raise UsageError("--tornado plots one model")
+    if asked["tornado"]:
+        options.require_one_model(models, "--tornado")
 
     def answer(model: str) -> Decision:
         with progress_bar() as on_progress:

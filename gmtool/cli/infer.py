@@ -22,6 +22,7 @@ _TASK_HELP = (
     "mar: posterior probabilities (the default). pr: the probability of the evidence. "
     "mpe: the most probable state of every variable. mmap: that of the query, with the rest summed over."
 )
+_FOR_SENSITIVITY = ("evidence", "evidence_file", "do", "encoding", "time_limit", "memory_limit", "threads", "seed")
 _METHODS_HELP = "\b\nMethods:\n" + "\n".join(f"  {name:21}{method.summary}" for name, method in METHODS.items())
 
 
@@ -34,6 +35,9 @@ _METHODS_HELP = "\b\nMethods:\n" + "\n".join(f"  {name:21}{method.summary}" for 
 @click.option("--formula", help="Give the posterior probability of a formula, such as 'A=yes or B=no'.")
 @click.option("--joint", is_flag=True, help="Give the posterior of the query's variables together.")
 @click.option("-k", "--best", type=int, default=1, metavar="K", help="For mpe and mmap: list the K best.")
+@click.option("--sensitivity", metavar="VAR=STATE", help="Rank the table entries by how they move this posterior.")
+@click.option("--entries", type=int, default=10, metavar="N", help="How many to rank. [default: 10]")
+@click.option("--tornado", type=options.FILE, help="Plot that ranking, as .svg, .png or .pdf.")
 @click.option("--method", default="auto", metavar="NAME", help="One of those below. [default: auto]")
 @options.table_size_options
 @click.option("--iterations", type=int, metavar="N", help="Sweeps of message passing, or of Gibbs sampling.")
@@ -54,8 +58,12 @@ def command(models: tuple[str, ...], format: str | None, as_json: bool, output: 
       gmtool infer sample_models/greenhouse.bif --task mpe -e alarm=on --best 3
       gmtool infer sample_models/grid.uai --task pr --json
       gmtool infer sample_models/grid.uai --task pr --method wmb --ibound 2
+      gmtool infer sample_models/greenhouse.bif -e alarm=on --sensitivity leaves=wilted
       gmtool infer sample_models/greenhouse.bif sample_models/grid.uai --task pr --jobs 2
     """
+    ranking = {key: asked.pop(key) for key in ("sensitivity", "entries", "tornado")}
+    if ranking["sensitivity"] or ranking["tornado"]:
+        return _rank_entries(models, (format, as_json, output), asked, **ranking)
     target = Output.of(VIEWS.formats, format, as_json, output)
     is_partial = asked["task"] == Task.MAR and (asked["query"] or asked["query_file"] or asked["formula"])
     if target.format == "uai" and (is_partial or asked["best"] > 1):
@@ -73,3 +81,29 @@ def command(models: tuple[str, ...], format: str | None, as_json: bool, output: 
             yield from infer_cases(model, **asked, executor=executor, watch=progress_bar, started=started())
 
     return for_each_model(models, answer, VIEWS, target, stay_here=shares_slices)
+
+
+def _rank_entries(
+    models: tuple[str, ...],
+    where: tuple[str | None, bool, str],
+    asked: dict[str, Any],
+    sensitivity: str | None,
+    entries: int,
+    tornado: str | None,
+) -> int:
+    from gmtool.api.sensitivity import PosteriorSensitivity, posterior_sensitivity
+    from gmtool.cli.decide_views import SENSITIVITY_VIEWS
+
+    if sensitivity is None:
+        raise UsageError("--tornado goes with --sensitivity")
+    if tornado:
+        options.require_one_model(models, "--tornado")
+    defaults = {"task": "mar", "method": "auto", "best": 1, "joint": False} | vars(Tuning())
+    if other := next((key for key in asked if key not in _FOR_SENSITIVITY and asked[key] != defaults.get(key)), None):
+        raise UsageError(f"--sensitivity does not go with --{other.replace('_', '-')}")
+
+    def answer(model: str) -> PosteriorSensitivity:
+        kept = {key: asked[key] for key in _FOR_SENSITIVITY}
+        return posterior_sensitivity(model, [sensitivity], entries=entries, tornado=tornado, started=started(), **kept)
+
+    return for_each_model(models, answer, SENSITIVITY_VIEWS, Output.of(SENSITIVITY_VIEWS.formats, *where))

@@ -6,7 +6,15 @@ from collections.abc import Iterator, Sequence
 from gmtool.api.inference_answer import Inference, RankedAssignment
 from gmtool.cli.messages import harmless
 from gmtool.cli.output import Piece, Style, Views
-from gmtool.cli.text import bar_of, columns, guarantee_line, power_of_ten, probability, settings, styled
+from gmtool.cli.text import (
+    bar_of,
+    columns,
+    condition_lines,
+    guarantee_line,
+    power_of_ten,
+    probability,
+    styled,
+)
 from gmtool.inference.problem import Task
 from gmtool.stream.budget import in_seconds
 
@@ -79,13 +87,7 @@ def _table(answer: Inference, style: Style) -> Iterator[str]:
 
 
 def _conditions(answer: Inference) -> Iterator[str]:
-    if answer.evidence or answer.evidence_file:
-        source = f" (from {harmless(answer.evidence_file)})" if answer.evidence_file else ""
-        yield f"evidence{source}: {settings(answer.evidence) or 'none'}"
-    for soft in answer.likelihood or ():
-        yield f"likelihood: {settings({soft['variable']: ' : '.join(f'{weight:g}' for weight in soft['weights'])})}"
-    if answer.do:
-        yield f"do: {settings(answer.do)}"
+    yield from condition_lines(answer)
     yield from (f"constraint: {harmless(text)}" for text in answer.constraints or ())
     if answer.query_file:
         yield f"query from {harmless(answer.query_file)}"

@@ -1,5 +1,6 @@
 """The options that commands share, each declared once."""
 
+import os
 from collections.abc import Callable, Mapping, Sequence
 from functools import reduce
 from typing import Any, NamedTuple, TypeVar
@@ -14,7 +15,7 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 Decorator = Callable[[Command], Command]
 
 
-def _together(*options: Decorator[Any]) -> Decorator[Any]:
+def together(*options: Decorator[Any]) -> Decorator[Any]:
     return lambda command: reduce(lambda decorated, option: option(decorated), reversed(options), command)
 
 
@@ -68,6 +69,12 @@ def _batch_option(*names: str, **settings: Any) -> Decorator[Any]:
     return click.option(*names, expose_value=False, callback=_keep_for_the_runner, **settings)
 
 
+def require_one_model(models: Sequence[str], option: str) -> None:
+    """Refuse an option that names one file, where several models would each write or need it."""
+    if len(models) > 1 or os.path.isdir(models[0]):
+        raise UsageError(f"{option} goes with one model")
+
+
 def takes_files(parameter: click.Parameter) -> bool:
     kinds = getattr(parameter.type, "types", [parameter.type])
     return parameter.metavar == "FILE" or any(isinstance(kind, click.Path) for kind in kinds)
@@ -84,34 +91,32 @@ def reads_a_stream() -> bool:
     return "-" in files_among(context.command, context.params | {"output": None})
 
 
-batch_options = _together(
+batch_options = together(
     _batch_option("-j", "--jobs", type=click.IntRange(1), metavar="N", help="Worker processes. [default: 1]"),
     _batch_option("--cluster", metavar="ADDRESS", help="Work on the Dask cluster whose scheduler is at this address."),
 )
-models_argument = _together(
-    click.argument("models", nargs=-1, required=True, type=FILE), encoding_option, batch_options
-)
+models_argument = together(click.argument("models", nargs=-1, required=True, type=FILE), encoding_option, batch_options)
 
-observation_options = _together(
+observation_options = together(
     repeated("-e", "--evidence", metavar="VAR=STATE", help="An observation."),
     click.option("--evidence-file", type=FILE, help="Observations, as a UAI .evid file or a JSON object."),
 )
-evidence_options = _together(
+evidence_options = together(
     observation_options,
     repeated("--likelihood", metavar="VAR=W1,W2,...", help="Soft evidence: a weight for each state."),
     repeated("--do", metavar="VAR=STATE", help="An intervention, which cuts the variable off from its parents."),
 )
 
-constraint_options = _together(
+constraint_options = together(
     repeated("--constraint", metavar="FORMULA", help="Must hold, such as 'A=yes or not B=no'."),
     click.option("--constraint-file", type=FILE, help="DIMACS CNF that must hold; its variable k is the model's k-th."),
 )
-table_size_options = _together(
+table_size_options = together(
     click.option("--ibound", type=int, metavar="I", help="An approximation's tables may have 2^I entries."),
     click.option("--cutset", type=int, metavar="W", help="Sample a cutset, and sum the rest in tables of 2^W entries."),
 )
 
-budget_options = _together(
+budget_options = together(
     click.option("--time-limit", type=click.FloatRange(0, min_open=True), metavar="SECONDS", help="Wall time a model."),
     click.option("--memory-limit", callback=_size, metavar="SIZE", help="Such as 4G. [default: 80% of the machine's]"),
     click.option("--threads", type=click.IntRange(1), metavar="N", help="[default: every core]"),
@@ -121,7 +126,7 @@ budget_options = _together(
 
 def output_options(*formats: str) -> Decorator[Any]:
     """Add ``--format``, ``--json`` and ``-o``, which arrive as ``format``, ``as_json`` and ``output``."""
-    return _together(
+    return together(
         click.option("--format", type=click.Choice(formats, case_sensitive=False), help=f"[default: {formats[0]}]"),
         click.option("--json", "as_json", is_flag=True, help="Short for --format json."),
         click.option("-o", "--output", type=FILE, default="-", help="Write here, in the format of the extension."),

@@ -10,7 +10,7 @@ from gmtool.cli import options, started
 from gmtool.cli.assessment_view import assessment_lines
 from gmtool.cli.output import Output, Style, Views
 from gmtool.cli.progress import progress_bar
-from gmtool.cli.row_options import dialect_options, require_a_file
+from gmtool.cli.row_options import dialect_options
 from gmtool.cli.runner import for_each_model, refuse_to_overwrite
 from gmtool.cli.text import columns, guarantee_line, probability
 
@@ -57,6 +57,7 @@ VIEWS = Views(_table, _csv)
 @click.command("predict")
 @click.argument("model", type=options.FILE)
 @click.argument("data", type=options.FILE)
+@options.batch_options
 @click.option("--target", metavar="VAR", help="Give its posterior and label; a column of that name is not looked at.")
 @click.option("--impute", is_flag=True, help="Write the rows back, with each missing cell's most probable state.")
 @options.repeated("--keep", metavar="A,B,...", help="Copy these columns, such as an identifier, into the result.")
@@ -76,7 +77,6 @@ def command(model: str, data: str, format: str | None, as_json: bool, output: st
       gmtool predict orchard.bif sample_models/orchard-new.csv --impute -o filled.csv
     """
     target = Output.of(VIEWS.formats, format, as_json, output)
-    require_a_file(model)
     refuse_to_overwrite(output, [data])
 
     def answer(model: str) -> Predictions:

@@ -4,11 +4,11 @@ from pathlib import Path
 
 import click
 
-from gmtool.cli.options import _together, repeated
+from gmtool.cli.options import repeated, together
 from gmtool.errors import InputError
 from gmtool.learning.coding import MARKERS
 
-dialect_options = _together(
+dialect_options = together(
     click.option(
         "--header/--no-header", default=None, help="Whether the first row names the columns. [default: found]"
     ),

@@ -65,13 +65,12 @@ def command(
     inputs = [*models, *(asked[key] for key in ("policy", "partition") if asked[key])]
     refuse_to_overwrite(output, inputs)
     for path in save_policy or ():
-        if len(models) > 1 or extension_of(path) not in (".json", ".csv", ".alpha", ".pg"):
-            raise UsageError("--save-policy takes one model, and a file ending in .json, .csv, .alpha or .pg")
+        options.require_one_model(models, "--save-policy")
+        if extension_of(path) not in (".json", ".csv", ".alpha", ".pg"):
+            raise UsageError("--save-policy takes a file ending in .json, .csv, .alpha or .pg")
         refuse_to_overwrite(path, inputs)
 
     def answer(model: str) -> Decision:
-        if save_policy and model not in models:
-            raise UsageError("--save-policy takes one model, not a directory")
         with progress_bar() as on_progress:
             decision = solve_mdp(model, **asked, on_progress=on_progress, started=started())
         for path in save_policy or ():

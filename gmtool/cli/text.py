@@ -5,6 +5,7 @@ rich's own tables are not used, since they take a second for a few thousand rows
 
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, Protocol
 
 import click
 
@@ -66,6 +67,27 @@ def power_of_ten(log10: float) -> str:
 def settings(states: Mapping[str, object], most: int = 12) -> str:
     shown = [f"{name} = {state}" for name, state in states.items()]
     return harmless(", ".join(shown[:most]) + (f", and {len(shown) - most:,} more" if len(shown) > most else ""))
+
+
+class Conditioned(Protocol):
+    @property
+    def evidence(self) -> Mapping[str, str]: ...
+    @property
+    def evidence_file(self) -> str | None: ...
+    @property
+    def likelihood(self) -> Sequence[Mapping[str, Any]] | None: ...
+    @property
+    def do(self) -> Mapping[str, str] | None: ...
+
+
+def condition_lines(answer: Conditioned) -> Iterator[str]:
+    if answer.evidence or answer.evidence_file:
+        source = f" (from {harmless(answer.evidence_file)})" if answer.evidence_file else ""
+        yield f"evidence{source}: {settings(answer.evidence) or 'none'}"
+    for soft in answer.likelihood or ():
+        yield f"likelihood: {settings({soft['variable']: ' : '.join(f'{weight:g}' for weight in soft['weights'])})}"
+    if answer.do:
+        yield f"do: {settings(answer.do)}"
 
 
 def guarantee_line(answer: Answer, style: Style) -> str:

@@ -121,3 +121,9 @@ def test_a_small_json_run_loads_no_library_that_it_does_not_use():
     modules = {line.rpartition("|")[2].strip() for line in loaded.splitlines()}
     assert "numpy" in modules
     assert not modules & {"rich", "scipy", "networkx", "lark", "msgspec", "psutil", "numpy.random", "xml"}
+
+
+def test_sensitivity_is_the_derivative_of_the_posterior():
+    found = ask("infer", "sample_models/lawn.json", "--sensitivity", "hose=on", "--entries", 50)["sensitivity"]
+    assert {one["entry"]: one["derivative"] for one in found}["P(rain=no)"] == pytest.approx(0.5 - 0.05)
+    assert "--joint" in refusal("infer", GREENHOUSE, "--sensitivity", "air=hot", "--joint", status=2)

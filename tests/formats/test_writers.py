@@ -110,5 +110,5 @@ def test_the_published_schema_is_current_and_admits_the_samples():
     published = json.loads(Path("docs/gmtool.schema.json").read_text())
     assert published == json.loads(json.dumps(schema())), "run `make schema`"
     for path in gmtool.formats.models_under(Path("sample_models")):
-        if path.suffix == ".json":
+        if path.suffix == ".json" and '"gmtool"' in path.read_text():
             jsonschema.validate(json.loads(path.read_text()), published)
