@@ -15,7 +15,7 @@ from gmtool.inference.simplify import Simplified, restricted
 from gmtool.model.factors import Factors
 from gmtool.stream.job import Job
 
-_FIRST_WIDTH, _LAST_WIDTH = 8.0, 18.0  # log2 of a table's entries
+_FIRST_WIDTH, _LAST_WIDTH = 10.0, 18.0  # log2 of a table's entries
 _FUSION_WIDTH = 12.0
 
 
@@ -35,9 +35,7 @@ def best_nearby(
     """
     part = restricted(factors, alive) if not alive.all() else Simplified(factors, alive, factors.state_starts)
     graph, count = EliminationGraph(Hypergraph.of(part.factors)), len(factors.sizes)
-    bias = random.random(count) * random.choice([0.3, 1.0, 3.0])
-    if random.random() < 0.5:
-        bias += random.choice([0.2, 1.0]) * graph.distances(random.integers(count))
+    bias = random.random(count) * random.choice([0.05, 0.3, 1.0])
     fixed = graph.cutset(np.flatnonzero(part.factors.sizes > 1), bias, random.uniform(0.7, 1.3, count), width)
     if fixed.any():
         part = restricted(factors, alive & fixing(factors, start, fixed))
@@ -49,9 +47,22 @@ def best_nearby(
 
 def fused(factors: Factors, one: Ints, other: Ints, random: np.random.Generator, job: Job) -> Ints:
     """Return the best assignment in which each variable has its state in ``one`` or in ``other`` (a fusion move)."""
+    one, other = sorted((one, other), key=factors.log_value, reverse=True)
+    if factors.log_value(one) == -math.inf or (one == other).all():
+        return one
     alive = np.zeros(factors.state_starts[-1], np.bool_)
     alive[factors.state_starts[:-1] + one] = alive[factors.state_starts[:-1] + other] = True
     return best_nearby(factors, one, alive, _FUSION_WIDTH, random, job)
+
+
+def _rings(factors: Factors, width: float, random: np.random.Generator) -> Flags:
+    """Flag the variables at every so many steps from a random one.
+
+    On a lattice that leaves whole bands free, whereas a greedy cutset would pin every large region somewhere.
+    """
+    distances = EliminationGraph(Hypergraph.of(factors)).distances(random.integers(len(factors.sizes)), False)
+    thickness = max(round(random.uniform(0.7, 1.2) * width / math.log2(factors.sizes.max() + 0.01)), 3)
+    return (distances % thickness == random.integers(thickness)) & (distances.max() > thickness)
 
 
 def search_neighbourhoods(standing: Standing, random: np.random.Generator, job: Job) -> Iterator[bool]:
@@ -65,6 +76,8 @@ def search_neighbourhoods(standing: Standing, random: np.random.Generator, job: 
             if factors.sizes.max() > 4 and random.random() < 0.5:  # more variables, with a few states each
                 alive = random.random(len(alive)) < 2 / np.repeat(factors.sizes, factors.sizes)
                 alive[factors.state_starts[:-1] + start] = True
+            if random.random() < 0.75:
+                alive &= fixing(factors, start, _rings(factors, width, random))
             if not standing.offer(view, best_nearby(factors, start, alive, width, random, job)):
-                width = width + 0.5 if width < _LAST_WIDTH else _FIRST_WIDTH + 2
+                width = width + 1 if width < _LAST_WIDTH else _FIRST_WIDTH + 2
         yield False

@@ -16,6 +16,7 @@ from gmtool.inference.optimising.annealing import anneal
 from gmtool.inference.optimising.branching import branch_and_bound
 from gmtool.inference.optimising.cuts import Pairwise, cut
 from gmtool.inference.optimising.dual import shift_costs
+from gmtool.inference.optimising.hardening import harden
 from gmtool.inference.optimising.neighbourhoods import search_neighbourhoods
 from gmtool.inference.optimising.standing import Standing
 from gmtool.inference.planning.planner import TooCostly
@@ -116,7 +117,7 @@ class Search:
 
 def everything(factors: Factors) -> list[Strategy]:
     searches: list[Strategy] = [branch_and_bound] if factors.sizes.max() <= MOST_STATES else []
-    return [shift_costs, eliminate_when_it_fits, anneal, search_neighbourhoods, *searches, cut]
+    return [shift_costs, eliminate_when_it_fits, anneal, search_neighbourhoods, *searches, harden, cut]
 
 
 def _solutions(method: str, strategies: Sequence[Strategy], problem: Problem, job: Job) -> Iterator[Solution]:

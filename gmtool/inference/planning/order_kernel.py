@@ -62,20 +62,34 @@ class EliminationGraph:
             for factor in range(starts.shape[0] - 1):
                 self._join_all(members, starts[factor], starts[factor + 1])
 
-    def distances(self, start: intp) -> Ints:
-        """Return each variable's distance from a far end of its component, searching from ``start`` for that end."""
+    def distances(self, start: intp, from_far_end: bint = True) -> Ints:
+        """Return each variable's distance from its component's first variable after ``start``, or from a far end."""
         distance: intp[::1] = np.full(self.count, -1, np.intp)
         probe: intp[::1] = np.full(self.count, -1, np.intp)
         queue: intp[::1] = np.empty(self.count, np.intp)
         for offset in range(self.count):
             variable = (start + offset) % self.count
             if probe[variable] < 0:
-                self._search(self._search(variable, probe, queue), distance, queue)
+                far = queue[self._search(variable, probe, queue) - 1]
+                self._search(far if from_far_end else variable, distance, queue)
         return np.asarray(distance)
+
+    def components(self) -> Ints:
+        """Return the number of each variable's connected component."""
+        distance: intp[::1] = np.full(self.count, -1, np.intp)
+        number: intp[::1] = np.empty(self.count, np.intp)
+        queue: intp[::1] = np.empty(self.count, np.intp)
+        found: intp = 0
+        for variable in range(self.count):
+            if distance[variable] < 0:
+                for index in range(self._search(variable, distance, queue)):
+                    number[queue[index]] = found
+                found += 1
+        return np.asarray(number)
 
     @cython.cfunc
     def _search(self, source: intp, distance: intp[::1], queue: intp[::1]) -> intp:
-        """Search breadth first, and return the last variable reached."""
+        """Search breadth first, and return how many variables were reached. They are left in the queue."""
         queue[0], distance[source] = source, 0
         head: intp = 0
         tail: intp = 1
@@ -88,7 +102,7 @@ class EliminationGraph:
                     tail += 1
                 link = self.following[link]
             head += 1
-        return queue[tail - 1]
+        return tail
 
     def eliminate(self, free: intp[::1], bias: double[::1], size_share: double, widest: intp) -> Ints:
         """Return the ``free`` variables in order, always taking the one of least score.
