@@ -111,7 +111,7 @@ def _modified(game: Game, latest: Solution, certifier: _Certifier, job: Job) -> 
 def _followed(game: Game, picks: Ints, values: Floats, certifier: _Certifier) -> tuple[Floats, bool]:
     """Sweep under one policy for as long as that pays, and say whether the changes soon evened out."""
     chain, spare, unused = game.following(picks), np.empty_like(values), np.empty_like(picks)
-    enough = max(certifier.span / 100, certifier.tolerance * (1 - game.discount) / 4)
+    enough = max(certifier.span / 25, certifier.tolerance * (1 - game.discount) / 4)
     for sweep in range(_EVALUATIONS):
         change = chain.sweep(values, spare, unused)
         values, spare = spare, values

@@ -53,10 +53,10 @@ class Portfolio:
         yield from self._propagate(loopy.Propagation.on_factor_graph(self.factors), "bp", 0.05)
         patience = (0.55 * job.seconds_left() if job.budget.time_limit else EXACT_SECONDS) * job.threads**0.6
         is_countable = self.problem.task is Task.PR and counting.is_countable(self.factors)
-        if is_countable and (solution := counting.counted(self.factors, job, 0.1 * self._seconds_left())):
-            yield solution
-            return
         if predicted < _SEARCH_GAIN * patience:
+            if is_countable and (solution := counting.counted(self.factors, job, 0.07 * self._seconds_left())):
+                yield solution
+                return
             with suppress(NoAnswer):
                 yield solve_exactly(self.problem, job, patience)
                 return
@@ -70,7 +70,7 @@ class Portfolio:
         if self.factors.sizes.max() > MOST_STATES:
             yield from self._join_graph(buckets, 0.8)
         elif is_countable:
-            yield from self._search(buckets, 0.2)
+            yield from self._search(buckets, 0.12)
             if solution := counting.counted(self.factors, job, self._seconds_left()):
                 yield solution
         else:

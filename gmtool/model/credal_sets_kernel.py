@@ -9,6 +9,8 @@ import numpy as np
 from cython import Py_ssize_t as intp, bint, double
 
 _CRUMB = cython.declare(double, 4e-16)  # less mass than this, left over from sums near one, is rounding
+_HUGE = cython.declare(double, np.inf)
+_UNSORTED = cython.declare(double, np.nan)
 
 
 @cython.final
@@ -113,11 +115,39 @@ class Adversary:
     @cython.exceptval(check=False)
     def _expectation(self, row: intp, sign: double) -> double:
         if not self.plain:
+            if self.in_passing and not self.bonus.shape[0]:
+                quick: double = self._as_last_sorted(row, sign)
+                if quick == quick:
+                    return quick
             return self._extreme(row, sign)
         total: double = 0
         for entry in range(self.starts[row], self.starts[row + 1]):
             total += self.floor[entry] * self.function[self.columns[entry]]
         return self.scale * total
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _as_last_sorted(self, row: intp, sign: double) -> double:
+        """Return the extreme between intervals in one pass, or NaN if the row's last order no longer holds."""
+        start, stop = self.starts[row], self.starts[row + 1]
+        rest: double = 1
+        for entry in range(start, stop):
+            rest -= self.floor[entry]
+        total: double = 0
+        previous: double = -_HUGE
+        for rank in range(start, stop):
+            entry = start + self.order[rank]
+            key: double = sign * self.function[self.columns[entry]]
+            if key < previous:
+                return _UNSORTED
+            extra: double = (
+                min(rest, self.ceiling[entry] - self.floor[entry]) if rest > _CRUMB * (stop - start) else 0.0
+            )
+            total += (self.floor[entry] + extra) * key
+            rest, previous = rest - extra, key
+        return sign * self.scale * total
 
     @cython.cfunc
     @cython.nogil

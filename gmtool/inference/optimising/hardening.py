@@ -14,6 +14,7 @@ from gmtool.model.factors import Factors
 from gmtool.stream.job import Job
 
 _STEEP = 5.0  # the ratio between two neighbouring losses that marks the higher ones as constraints in disguise
+_COMMON = 0.3  # the share of the entries with a loss that marks one level likewise
 _MOST_CLAUSES = 300_000
 _CONFLICTS = 20_000
 
@@ -27,8 +28,9 @@ def harden(standing: Standing, random: np.random.Generator, job: Job) -> Iterato
     factors: Factors = view.factors
     tops = np.maximum.reduceat(factors.values, factors.table_starts[:-1])
     losses = log(np.repeat(tops, np.diff(factors.table_starts))) - log(factors.values)
-    levels = np.unique(losses[(losses > 1e-9) & np.isfinite(losses)])
-    for level in levels[1:][levels[1:] > _STEEP * levels[:-1]][::-1]:
+    levels, counts = np.unique(losses[(losses > 1e-9) & np.isfinite(losses)].round(6), return_counts=True)
+    is_common = (counts > _COMMON * counts.sum()) & (levels > _STEEP * levels[:1])
+    for level in 0.9 * levels[is_common | (levels > _STEEP * np.append(np.inf, levels)[:-1])][::-1]:
         start = standing.best_in(view)
         if (forbidden := losses >= level).sum() > _MOST_CLAUSES:
             return

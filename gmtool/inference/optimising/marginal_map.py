@@ -16,6 +16,7 @@ from gmtool.inference.maxima import Explanation, marginal_map
 from gmtool.inference.methods import ANYTIME_SECONDS
 from gmtool.inference.optimising.neighbourhoods import fixing
 from gmtool.inference.optimising.portfolio import Search, everything, portfolio
+from gmtool.inference.optimising.standing import merged
 from gmtool.inference.planning.hypergraph import Hypergraph
 from gmtool.inference.planning.order_kernel import EliminationGraph
 from gmtool.inference.planning.planner import TooCostly, schedule
@@ -60,13 +61,14 @@ def _cheap_sums_done(factors: Factors, query: Flags, job: Job) -> Factors:
     kept[gone] = False
     plans = schedule(Hypergraph.of(factors), job, kept=kept, may_slice=False)
     ((_, tables),) = summed_out(factors, plans, job)
-    parts = list[Factor]()
+    parts, scale = list[Factor](), 0.0
     for table in tables:
         logs = table.logs()
         if (top := logs.max()) == -math.inf:
             raise ImpossibleEvidence
-        parts += [*factors_of_logs(table.scope, logs - top), *factors_of_logs((), np.array(top))]
-    return Factors.of(np.where(kept, factors.sizes, 1), parts)
+        parts += factors_of_logs(table.scope, logs - top)
+        scale += top
+    return merged(Factors.of(np.where(kept, factors.sizes, 1), parts + factors_of_logs((), np.array(scale))))
 
 
 class _Climber:

@@ -117,7 +117,7 @@ class Search:
 
 def everything(factors: Factors) -> list[Strategy]:
     searches: list[Strategy] = [branch_and_bound] if factors.sizes.max() <= MOST_STATES else []
-    return [shift_costs, eliminate_when_it_fits, anneal, search_neighbourhoods, *searches, harden, cut]
+    return [shift_costs, eliminate_when_it_fits, harden, anneal, search_neighbourhoods, *searches, cut]
 
 
 def _solutions(method: str, strategies: Sequence[Strategy], problem: Problem, job: Job) -> Iterator[Solution]:
