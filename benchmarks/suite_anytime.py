@@ -23,6 +23,8 @@ AT_ONCE = 2  # runs, each on one thread
 
 
 def run(corpus: Path, scratch: Path) -> None:
+    header = ["Method", "Outcome", "Wall time, s", "Peak, MiB"]
+    table("A 100x100 grid under --time-limit 3 --memory-limit 300M", header, _limits(generated.grid(scratch, 100)))
     header = [
         "Method",
         "Z: answered",
@@ -35,8 +37,6 @@ def run(corpus: Path, scratch: Path) -> None:
     rows = (_errors(corpus, method, SECONDS) for method in SUMS)
     table(f"Errors with tables capped at 2^14, after {SECONDS:g} s", header, rows)
     table(f"The same after {CAPPED_SECONDS:g} s", header, [_errors(corpus, "search", CAPPED_SECONDS)])
-    header = ["Method", "Outcome", "Wall time, s", "Peak, MiB"]
-    table("A 100x100 grid under --time-limit 3 --memory-limit 300M", header, _limits(generated.grid(scratch, 100)))
 
 
 def _error(corpus: Path, method: str, seconds: float, case: dict[str, str]) -> float | None:

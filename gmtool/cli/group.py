@@ -13,20 +13,20 @@ from gmtool.cli.messages import complain, show_warning
 from gmtool.errors import GmtoolError, GmtoolWarning
 
 # Each is the function `command` of the module of its name.
-COMMANDS = (
-    "infer",
-    "sample",
-    "dsep",
-    "learn",
-    "predict",
-    "credal-bounds",
-    "solve-mdp",
-    "decide",
-    "info",
-    "convert",
-    "draw",
-    "bench",
-)
+COMMANDS = {
+    "infer": "Posteriors, the probability of evidence, and best explanations.",
+    "sample": "Draw rows from a network.",
+    "dsep": "Say whether variables are separated, and find sets that separate.",
+    "learn": "Learn a network from a table of data.",
+    "predict": "Apply a network to each row of a table.",
+    "credal-bounds": "Lower and upper probabilities in a credal network.",
+    "solve-mdp": "Policies with certain bounds, for MDPs and POMDPs.",
+    "decide": "Best decisions in influence diagrams and decision trees.",
+    "info": "Describe or validate models.",
+    "convert": "Write models in another format.",
+    "draw": "Draw models.",
+    "bench": "Run and score solvers on competition instances.",
+}
 INTERRUPTED = 130
 _CLOSED_PIPE = 141
 
@@ -34,6 +34,10 @@ _CLOSED_PIPE = 141
 class _LazyGroup(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(COMMANDS.items()))
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
