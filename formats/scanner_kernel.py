@@ -14,6 +14,7 @@ from gmtool.errors import InputError, quoted
 
 END = cython.declare(cython.int, -1)
 _EXACT_POWERS_OF_TEN = cython.declare(double[::1], np.array([float(10**power) for power in range(23)]))
+_MOST_DIGITS = cython.declare(ulonglong, 10**17)
 _ESCAPE = re.compile(r'\\(["\\])')
 
 
@@ -404,7 +405,7 @@ class Scanner:
 
     @cython.cfunc
     def _number(self) -> double:
-        """Convert a decimal number. With few digits that takes one exact product or quotient (Clinger, 1990)."""
+        """Convert a decimal number. Up to 17 digits over a small power of ten take a quotient; others go to Python."""
         start = at = self.position
         negative: bint = self.data[at] == ord("-")
         if negative or self.data[at] == ord("+"):
@@ -415,15 +416,22 @@ class Scanner:
             if self.data[at] == ord("."):
                 point = True
             else:
-                if digits < 1 << 53:
+                if digits < _MOST_DIGITS:
                     digits = digits * 10 + (self.data[at] - ord("0"))
                 count, power = count + 1, power - point
             at += 1
         stop = self._word_end(at)
-        if stop == at and count and digits < 1 << 53 and power >= -22:
-            self.position = stop
-            value = cython.cast(double, digits) / _EXACT_POWERS_OF_TEN[-power]
-            return -value if negative else value
+        if 3 <= stop - at <= 4 and self.data[at] in b"eE" and self.data[at + 1] == ord("-"):  # as in 2e-05
+            exponent: intp = 0
+            at += 2
+            while self._is_digit(at):
+                exponent, at = 10 * exponent + self.data[at] - ord("0"), at + 1
+            power -= exponent
+        if stop == at and count and digits < _MOST_DIGITS and power >= -22:
+            value: double = _quotient(digits, _EXACT_POWERS_OF_TEN[-power])
+            if value >= 0:
+                self.position = stop
+                return -value if negative else value
         try:
             value = float(self.text[start:stop])
         except ValueError:
@@ -492,3 +500,34 @@ class Scanner:
         while at < self.size and self.data[at] != ord("\n") and self.data[at] != ord("\r"):
             at += 1
         return at
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def _quotient(digits: ulonglong, power: double) -> double:
+    """Return digits / power correctly rounded, or -1 where it is too near a tie to tell.
+
+    Digits that fit a float need one division (Clinger, 1990). For more, the division's remainder is found exactly, by
+    splitting both numbers into halves whose products are exact (Dekker, 1971).
+    """
+    rounded: double = float(digits)
+    rough: double = rounded / power
+    if digits < 1 << 53:
+        return rough
+    high: double = _upper_half(rough)
+    power_high: double = _upper_half(power)
+    low: double = rough - high
+    power_low: double = power - power_high
+    remainder: double = rounded - high * power_high - high * power_low - low * power_high - low * power_low
+    lost: double = cython.cast(intp, digits) - cython.cast(intp, rounded)
+    correction: double = (remainder + lost) / power
+    return rough + correction if rough + 0.9999 * correction == rough + 1.0001 * correction else -1
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def _upper_half(value: double) -> double:
+    scaled: double = 134217728.0 * value + value
+    return scaled - (scaled - value)

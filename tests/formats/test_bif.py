@@ -87,3 +87,12 @@ def test_a_default_row_cannot_claim_a_huge_table(file):
 def test_numbers_are_read_exactly_as_python_reads_them(numbers):
     texts = [format(*number) for number in numbers]
     assert Scanner(" ".join(texts)).all_numbers().tolist() == list(map(float, texts))
+
+
+@pytest.mark.compiled
+def test_long_decimals_are_rounded_correctly():
+    random = np.random.default_rng(0)
+    values = (random.random(100_000) * 10.0 ** random.integers(-9, 3, 100_000)).tolist()
+    texts = [*map(repr, values), *(f"0.{digits}" for digits in random.integers(2**53, 10**17, 100_000))]
+    texts += ["9007199254740993", "9007199254740995", "4503599627370497.5", "1e-5", "1E-22", "1e-23"]  # ties, and edges
+    assert Scanner(" ".join(texts)).all_numbers().tolist() == list(map(float, texts))

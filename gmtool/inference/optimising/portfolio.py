@@ -31,6 +31,7 @@ from gmtool.stream.job import Job
 Strategy = Callable[[Standing, np.random.Generator, Job], Iterator[bool]]
 
 _REWARD = 0.25  # the share of a paying turn's time that counts against its strategy
+_HEAD_START = 4e-6  # seconds for each factor
 _STALL_PENALTY = 20.0
 _PLAN_GAIN = 20  # by which a longer search for a plan may beat the last
 
@@ -92,7 +93,11 @@ class Search:
 
     def _take_turns(self, most_turns: float) -> Iterator[Standing]:
         standing, clock, random = self.standing, self.job.budget.elapsed, np.random.default_rng(self.job.seed)
-        runners = [_Runner(strategy(standing, random, self.job)) for strategy in self.strategies]
+        # The later strategies take longer to set up, so the earlier ones get a start in which to prove an easy optimum.
+        runners = [
+            _Runner(strategy(standing, random, self.job), place * _HEAD_START * len(standing.view.factors))
+            for place, strategy in enumerate(self.strategies)
+        ]
         turns = 0
         while runners and not standing.is_proved and (turns := turns + 1) <= most_turns:
             runner = min(runners, key=lambda runner: runner.charged)
