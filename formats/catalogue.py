@@ -54,6 +54,7 @@ FORMATS = (
     Format("cnf", "dimacs", (".cnf", ".dimacs"), r"(c\b[^\n]*\s+)*+p\s+cnf\s"),
     Format("cassandra", "cassandra", (".mdp", ".pomdp"), r"(discount|values|states|actions|observations)\s*:"),
     Format("prism", "prism", (".tra",), r"(?!)"),  # its other files are found by its name
+    Format("plog", "statements", (".plog",), r"(?:[\d.]+\s*<?=\s*)?P\s*\(", {"probabilistic-logic": "statements"}),
     Format("drn", "drn", (".drn",), r"@type\b"),
     Format(
         "dot", "graph", (".dot", ".gv", ".graph"), r"(strict\s+)?(di)?graph\b|[^\n<]*(->|--|<-)", {"graph": "graph"}
@@ -125,5 +126,5 @@ def models_under(folder: Path) -> Iterator[Path]:
 
 def _may_be_a_json_model(path: Path) -> bool:
     with suppress(InputError):  # a file that cannot be read is reported when its turn comes
-        return re.search(b'"(gmtool|SilverDecisions)"', load(path).data) is not None
+        return re.search(b'"(gmtool|SilverDecisions|cpds)"', load(path).data) is not None
     return True

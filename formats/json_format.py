@@ -23,6 +23,10 @@ KINDS = {
     "credal-network": "json_credal",
     **dict.fromkeys(("influence-diagram", "decision-tree"), "json_decisions"),
     **dict.fromkeys(("mdp", "imprecise-mdp", "pomdp"), "json_mdp"),
+    "hybrid-network": "json_hybrid",
+    **dict.fromkeys(("dynamic-network", "hmm", "state-space", "crf"), "json_temporal"),
+    **dict.fromkeys(("belief-functions", "belief-network", "belief-hierarchy", "certainty-factors"), "json_belief"),
+    **dict.fromkeys(("qualitative-network", "ranking-network"), "json_qualitative"),
 }
 _LINE = 100
 
@@ -31,6 +35,8 @@ def parse(source: Source) -> Model:
     value = load_json(source.text())
     if isinstance(value, dict) and "gmtool" not in value and ("SilverDecisions" in value or "trees" in value):
         return _module("silver_decisions").to_tree(value, source.label)
+    if isinstance(value, dict) and "gmtool" not in value and "cpds" in value:
+        return _module("pgmpy_json").to_network(value)
     if not isinstance(value, dict) or "gmtool" not in value:
         raise InputError(f'this JSON is no model: a model is an object with "gmtool": {VERSION} and a "kind"')
     if value["gmtool"] != VERSION:

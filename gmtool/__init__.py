@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from gmtool.api.belief import belief as belief
     from gmtool.api.bench import bench as bench
     from gmtool.api.convert import convert as convert
     from gmtool.api.credal_bounds import credal_bounds as credal_bounds
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from gmtool.api.sample import sample as sample
     from gmtool.api.sensitivity import posterior_sensitivity as posterior_sensitivity
     from gmtool.api.solve_mdp import solve_mdp as solve_mdp
+    from gmtool.api.track import track as track
     from gmtool.errors import (
         GmtoolError as GmtoolError,
         GmtoolWarning as GmtoolWarning,
@@ -45,6 +47,7 @@ _HOMES = {
     "Network": "model.network",
     "NoAnswer": "errors",
     "UsageError": "errors",
+    "belief": "api.belief",
     "bench": "api.bench",
     "convert": "api.convert",
     "credal_bounds": "api.credal_bounds",
@@ -60,6 +63,7 @@ _HOMES = {
     "read": "formats",
     "sample": "api.sample",
     "solve_mdp": "api.solve_mdp",
+    "track": "api.track",
     "write": "formats",
 }
 __all__ = list(_HOMES)

@@ -18,6 +18,8 @@ MAY_IMPORT = {
     "credal": CORE,
     "decision": CORE | {"drawing"},
     "learning": CORE,
+    "hybrid": CORE | {"learning"},
+    "temporal": CORE | {"learning", "hybrid", "drawing"},
     "batch": CORE | {"formats"},
 }
 SOURCES = [*ROOT.glob("formats/*.py"), *ROOT.glob("gmtool/*/**/*.py")]

@@ -1,19 +1,21 @@
 """``gmtool.infer``."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from functools import partial
+from importlib import import_module
 from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
 from gmtool import formats, limits
+from gmtool.api.asked import Asked, Intervals
 from gmtool.api.conditions import Conditions, Constraints, Likelihoods, ManyCases, Settings, beside
-from gmtool.api.inference_answer import Inference, Question, named_answer
-from gmtool.api.loading import label_of, loaded_network, path_of
-from gmtool.errors import GmtoolError, ImpossibleEvidence, InputError, UsageError, blaming, quoted, suggestion
+from gmtool.api.inference_answer import Question, named_answer
+from gmtool.api.loading import any_model, label_of, loaded_network, path_of
+from gmtool.errors import ImpossibleEvidence, InputError, UsageError, blaming, quoted, suggestion
 from gmtool.formats import PathLike
 from gmtool.inference.methods import Method, method_for
 from gmtool.inference.problem import Problem, Solution, Task, Tuning, TuningOptions
@@ -22,13 +24,16 @@ from gmtool.model.base import Model
 from gmtool.model.factors import Factor, Scope
 from gmtool.model.network import Kind, Network
 from gmtool.model.variables import Variables
-from gmtool.stream.answer import Guarantee
+from gmtool.stream.answer import Answer, Guarantee
 from gmtool.stream.budget import Budget, Limits, Progress
 from gmtool.stream.driver import drive
 from gmtool.stream.job import Job
 
 if TYPE_CHECKING:
     from gmtool.api.cases import Turn
+
+# The module api/infer_NAME.py answers for these kinds, through its ``answers(model, asked, job)``.
+_CALCULI = {"hybrid-network": "hybrid", "qualitative-network": "signs", "ranking-network": "ranks"}
 
 
 class Options(Limits, TuningOptions):
@@ -51,11 +56,15 @@ def infer(
     joint: bool = False,
     best: int = 1,
     method: str = "auto",
+    quantile: Sequence[float] | None = None,
+    interval: Intervals | None = None,
+    signs: bool = False,
+    epsilon: float | None = None,
     encoding: str = "utf-8",
-    on_answer: Callable[[Inference], None] | None = None,
+    on_answer: Callable[[Any], None] | None = None,
     _turn: "Turn | None" = None,
     **options: Unpack[Options],
-) -> Inference:
+) -> Any:
     """Answer a question about a network, or about the file that holds one.
 
     ``task`` is ``mar`` (the posterior of each variable of ``query``, or of all of them together if ``joint``),
@@ -63,31 +72,51 @@ def infer(
     ``mmap`` (those of ``query``, with the rest summed over). ``evidence`` and ``do`` map variables to states, and
     ``likelihood`` maps variables to a weight for each state. Each ``constraint`` must hold, and a ``formula`` gets its
     posterior ``probability``. ``on_answer`` is shown the improving answers of a long run.
+
+    The answer is an ``Inference``, except where the question is in another calculus: real-valued variables, with their
+    ``quantile`` and ``interval``; the ``signs`` of influences; or ranks, which are powers of ``epsilon``.
     """
     if task not in tuple(Task):
         raise UsageError(f"there is no task {quoted(task)}{suggestion(task, map(str, Task))}")
     settings: dict[str, Any] = dict(options)
-    tuning = Tuning(**{key: settings.pop(key) for key in TuningOptions.__optional_keys__ & settings.keys()})
-    chosen, spending = Task(task), Budget(**settings)
-    names = [query] if isinstance(query, str) else list(map(str, query or ()))
-    _check_options(chosen, bool(names), joint, best, formula)
-    solver = method_for(method, chosen, joint)
+    asked = Asked(
+        task=Task(task),
+        evidence=evidence,
+        query=[query] if isinstance(query, str) else list(map(str, query or ())),
+        likelihood=likelihood,
+        do=do,
+        constraint=constraint,
+        formula=formula,
+        evidence_file=evidence_file,
+        constraint_file=constraint_file,
+        query_file=query_file,
+        joint=joint,
+        best=best,
+        method=method,
+        quantile=None if quantile is None else list(quantile),
+        interval=interval,
+        signs=signs,
+        epsilon=epsilon,
+        tuning=Tuning(**{key: settings.pop(key) for key in TuningOptions.__optional_keys__ & settings.keys()}),
+        label=label_of(model),
+    )
+    spending = Budget(**settings)
 
-    def solve(job: Job) -> Iterator[tuple[Question, Simplified | None, Solution]]:
-        network, path = _turn.series.network if _turn else loaded_network(model, encoding, job), path_of(model)
-        observed = _turn.case if _turn else evidence_file
-        conditions = Conditions.of(network, path, evidence, observed, likelihood, do, constraint, constraint_file)
-        file = beside(path, ".query") if chosen is Task.MMAP and not names and query_file is None else query_file
-        asked = _query(network, chosen, names, file, joint) if names or file or not formula else ()
-        event = (formula, conditions.gate_for(formula)) if formula else None
-        question = Question(label_of(model), chosen, conditions, asked, label_of(file), joint, best, event)
-        if _turn:
-            question = question._replace(case=_turn.number)
-        for simplified, solution in _solutions(question, solver, tuning, job, _turn):
-            yield question, simplified, solution
+    def solve(job: Job) -> Iterator[Callable[[], Answer]]:
+        """Naming an answer takes time, so it is put off until the answer is wanted."""
+        found = _turn.series.network if _turn else any_model(model, encoding)
+        if calculus := "signs" if signs else "ranks" if epsilon is not None else _CALCULI.get(found.kind):
+            for answer in import_module(f"gmtool.api.infer_{calculus}").answers(found, asked, job):
+                yield partial(_timed, answer, spending)
+            return
+        network = loaded_network(found, encoding, job)
+        asked.refuse(found, "quantile", "interval")
+        solver, question = method_for(method, asked.task, joint), _question(network, path_of(model), asked, _turn)
+        for simplified, solution in _solutions(question, solver, asked.tuning, job, _turn):
+            yield partial(named_answer, question, simplified, solution, spending)
 
-    with blaming(label_of(model)):
-        return drive(solve, spending, lambda latest: named_answer(*latest, spending), on_answer)
+    with blaming(asked.label):
+        return drive(solve, spending, lambda latest: latest(), on_answer)
 
 
 def infer_cases(
@@ -96,14 +125,14 @@ def infer_cases(
     *,
     watch: Callable[[], AbstractContextManager[Callable[[Progress], None] | None]] = nullcontext,
     **asked: Any,
-) -> Iterator[Inference | GmtoolError]:
+) -> Iterator[Any]:
     """Yield the answer of ``infer`` for each case of the evidence file, or the error of a case that has none.
 
     The model is read once and, for exact sums, planned once. Each case has the whole time limit, and ``watch`` gives
     each its ``on_progress``.
     """
 
-    def ask(turn: "Turn | None") -> Inference:
+    def ask(turn: "Turn | None") -> Any:
         with watch() as on_progress:
             settings: dict[str, Any] = {"on_progress": on_progress} | asked
             return infer(model, task, **settings, _turn=turn)
@@ -117,19 +146,22 @@ def infer_cases(
         yield from Series(many.network, many.cases).answers(ask)
 
 
-def _check_options(task: Task, has_query: bool, joint: bool, best: int, formula: str | None) -> None:
-    if formula and (joint or task is not Task.MAR):
-        raise UsageError("--formula goes with the task mar; with another task, a formula is a --constraint")
-    if joint and task is not Task.MAR:
-        raise UsageError("--joint goes with the task mar")
-    if best != 1 and task not in (Task.MPE, Task.MMAP):
-        raise UsageError("--best goes with the tasks mpe and mmap")
-    if not 1 <= best <= limits.EXPLANATIONS:
-        raise UsageError(f"--best must lie between 1 and {limits.EXPLANATIONS:,}")
-    if has_query and task is Task.PR:
-        raise UsageError("the task pr takes no query; give the event as evidence")
-    if has_query and task is Task.MPE:
-        raise UsageError("the task mpe assigns every variable; for the best states of a few, use the task mmap")
+def _timed(answer: Answer, budget: Budget) -> Answer:
+    return replace(answer, seconds=budget.elapsed())
+
+
+def _question(network: Network, path: PathLike | None, asked: Asked, turn: "Turn | None") -> Question:
+    task, names, formula, file = asked.task, asked.query, asked.formula, asked.query_file
+    observed = turn.case if turn else asked.evidence_file
+    conditions = Conditions.of(
+        network, path, asked.evidence, observed, asked.likelihood, asked.do, asked.constraint, asked.constraint_file
+    )
+    if task is Task.MMAP and not names and file is None:
+        file = beside(path, ".query")
+    query = _query(network, task, names, file, asked.joint) if names or file or not formula else ()
+    event = (formula, conditions.gate_for(formula)) if formula else None
+    case = turn.number if turn else None
+    return Question(asked.label, task, conditions, query, label_of(file), asked.joint, asked.best, event, case)
 
 
 def _query(network: Network, task: Task, names: list[str], file: PathLike | None, joint: bool) -> Scope:

@@ -68,6 +68,8 @@ def _facts(model: Model, job: Job) -> dict[str, Any]:
             from gmtool.model.decision_tree import DecisionTree
 
             return tree_facts(loaded(model, "", DecisionTree))
+    if own_facts := getattr(model, "facts", None):
+        return own_facts() | (_shape(graph_of(model)) if hasattr(model, "graph") else {})
     return _network_facts(model, job)
 
 

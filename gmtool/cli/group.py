@@ -22,6 +22,8 @@ COMMANDS = {
     "credal-bounds": "Lower and upper probabilities in a credal network.",
     "solve-mdp": "Policies with certain bounds, for MDPs and POMDPs.",
     "decide": "Best decisions in influence diagrams and decision trees.",
+    "track": "Filter, smooth, decode and forecast sequences.",
+    "belief": "Combine belief functions, or chain certainty factors.",
     "info": "Describe or validate models.",
     "convert": "Write models in another format.",
     "draw": "Draw models.",

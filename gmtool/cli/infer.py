@@ -3,26 +3,28 @@
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack
+from importlib import import_module
 from typing import Any
 
 import click
 
 from gmtool.api.infer import infer_cases
-from gmtool.api.inference_answer import Inference
 from gmtool.cli import options, started
 from gmtool.cli.infer_views import VIEWS
-from gmtool.cli.output import Output
+from gmtool.cli.output import Output, Views
 from gmtool.cli.progress import progress_bar
 from gmtool.cli.runner import for_each_model
 from gmtool.errors import GmtoolError, UsageError
 from gmtool.inference.methods import METHODS
 from gmtool.inference.problem import MEANS, Task, Tuning
+from gmtool.stream.answer import Answer
 
 _TASK_HELP = (
     "mar: posterior probabilities (the default). pr: the probability of the evidence. "
     "mpe: the most probable state of every variable. mmap: that of the query, with the rest summed over."
 )
 _FOR_SENSITIVITY = ("evidence", "evidence_file", "do", "encoding", "time_limit", "memory_limit", "threads", "seed")
+_OTHER_VIEWS = {"infer_hybrid": "hybrid_views", "infer_signs": "sign_views", "infer_ranks": "rank_views"}
 _METHODS_HELP = "\b\nMethods:\n" + "\n".join(f"  {name:21}{method.summary}" for name, method in METHODS.items())
 
 
@@ -35,6 +37,10 @@ _METHODS_HELP = "\b\nMethods:\n" + "\n".join(f"  {name:21}{method.summary}" for 
 @click.option("--formula", help="Give the posterior probability of a formula, such as 'A=yes or B=no'.")
 @click.option("--joint", is_flag=True, help="Give the posterior of the query's variables together.")
 @click.option("-k", "--best", type=int, default=1, metavar="K", help="For mpe and mmap: list the K best.")
+@click.option("--quantile", type=float, multiple=True, metavar="P", help="Of real-valued variables. Repeatable.")
+@options.repeated("--interval", metavar="VAR=LOW,HIGH", help="Give the probability that a real value lies there.")
+@click.option("--signs", is_flag=True, help="Reason with the signs of the network's influences alone.")
+@click.option("--epsilon", type=float, metavar="E", help="Reason with ranks: a probability near E^k has rank k.")
 @click.option("--sensitivity", metavar="VAR=STATE", help="Rank the table entries by how they move this posterior.")
 @click.option("--entries", type=int, default=10, metavar="N", help="How many to rank. [default: 10]")
 @click.option("--tornado", type=options.FILE, help="Plot that ranking, as .svg, .png or .pdf.")
@@ -61,6 +67,7 @@ def command(models: tuple[str, ...], format: str | None, as_json: bool, output: 
       gmtool infer sample_models/greenhouse.bif -e alarm=on --sensitivity leaves=wilted
       gmtool infer sample_models/greenhouse.bif sample_models/grid.uai --task pr --jobs 2
     """
+    asked["quantile"] = asked["quantile"] or None
     ranking = {key: asked.pop(key) for key in ("sensitivity", "entries", "tornado")}
     if ranking["sensitivity"] or ranking["tornado"]:
         return _rank_entries(models, (format, as_json, output), asked, **ranking)
@@ -71,7 +78,7 @@ def command(models: tuple[str, ...], format: str | None, as_json: bool, output: 
 
     shares_slices = len(models) == 1 and not os.path.isdir(models[0]) and options.batch() != options.Batch()
 
-    def answer(model: str) -> Iterator[Inference | GmtoolError]:
+    def answer(model: str) -> Iterator[Answer | GmtoolError]:
         with ExitStack() as stack:
             executor = None
             if shares_slices:
@@ -80,7 +87,12 @@ def command(models: tuple[str, ...], format: str | None, as_json: bool, output: 
                 executor = stack.enter_context(executor_of_command())
             yield from infer_cases(model, **asked, executor=executor, watch=progress_bar, started=started())
 
-    return for_each_model(models, answer, VIEWS, target, stay_here=shares_slices)
+    return for_each_model(models, answer, _views_of, target, stay_here=shares_slices)
+
+
+def _views_of(answer: Answer) -> Views[Any]:
+    name = _OTHER_VIEWS.get(type(answer).__module__.removeprefix("gmtool.api."))
+    return import_module(f"gmtool.cli.{name}").VIEWS if name else VIEWS
 
 
 def _rank_entries(
@@ -98,7 +110,7 @@ def _rank_entries(
         raise UsageError("--tornado goes with --sensitivity")
     if tornado:
         options.require_one_model(models, "--tornado")
-    defaults = {"task": "mar", "method": "auto", "best": 1, "joint": False} | vars(Tuning())
+    defaults = {"task": "mar", "method": "auto", "best": 1, "joint": False, "signs": False} | vars(Tuning())
     if other := next((key for key in asked if key not in _FOR_SENSITIVITY and asked[key] != defaults.get(key)), None):
         raise UsageError(f"--sensitivity does not go with --{other.replace('_', '-')}")
 

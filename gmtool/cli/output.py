@@ -84,7 +84,9 @@ class Output:
             if of_many:
                 header, rows = ("model", *header), [(report.model, *row) for row in rows]
             return Piece(csv_text([header]), csv_text(rows))
-        return Piece("", (views.others or {})[self.format](report))
+        if self.format not in (others := views.others or {}):
+            raise UsageError(f"this kind of answer has no format {self.format}; use {', '.join(views.formats)}")
+        return Piece("", others[self.format](report))
 
 
 def json_line(value: object) -> str:

@@ -54,18 +54,27 @@ class _NothingToWrite(Exception):
 
 
 def for_each_model(
-    paths: Sequence[str], answer: Answers[Shown], views: Views[Shown], output: Output, *, stay_here: bool = False
+    paths: Sequence[str],
+    answer: Answers[Shown],
+    views: Views[Shown] | Callable[[Shown], Views[Any]],
+    output: Output,
+    *,
+    stay_here: bool = False,
 ) -> int:
     """Show ``answer`` of each file, and of each model under each directory. A model that fails does so alone.
 
+    ``views`` may depend on the report.
     If the command has the batch options, a worker calls it anew for each model, with that as its first argument.
     """
     errand: Errand | None = _meta().get(IN_WORKER)
     models = list(paths[:1] if errand else _models(paths))
     style, of_many = (errand.style, errand.of_many) if errand else (output.style, models != list(paths[:1]))
 
+    def rendered(report: Shown) -> Piece:
+        return output.rendered(report, views if isinstance(views, Views) else views(report), style, of_many)
+
     def here(model: str) -> Iterator[Outcome]:
-        return _outcomes(model, answer, lambda report: output.rendered(report, views, style, of_many))
+        return _outcomes(model, answer, rendered)
 
     if errand:
         for outcome in here(models[0]):
