@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from typing import NamedTuple
 
 from gmtool.api.rows import Dialect, Names, Rows, require_one_of
 from gmtool.errors import UsageError
@@ -20,10 +21,23 @@ Arcs = str | Iterable[str | tuple[str, str]] | None  # ["A -> B"], or [("A", "B"
 PerColumn = Mapping[str, object] | Iterable[str] | None  # {"age": [18, 65]}, or ["age=18,65"]
 
 
+class Family(NamedTuple):
+    module: str  # of this package, with ``learned(rows, request, budget)``
+    views: str  # a module of ``gmtool.cli``, with ``VIEWS``
+    summary: str
+
+
+MODELS = {
+    "network": Family("learn_network", "learn_views", "A discrete network; numbers are binned."),
+    "hybrid": Family("learn_hybrid", "learn_hybrid_views", "A network in which numbers are conditionally Gaussian."),
+}
+
+
 @dataclass(frozen=True, kw_only=True)
 class Request(Dialect):
     """Each field is the command's option of that name."""
 
+    model: str = "network"
     # The columns
     columns: Names = None
     drop: Names = None
@@ -63,6 +77,7 @@ class Request(Dialect):
     compare: GivenGraph | None = None
 
     def __post_init__(self) -> None:
+        require_one_of(MODELS, self.model, "model")
         require_one_of(METHODS, self.method, "method")
         require_one_of(SCORES, self.score, "score")
         require_one_of(TESTS, self.test, "test")
@@ -74,6 +89,14 @@ class Request(Dialect):
                 raise UsageError(f"--{name.replace('_', '-')} must {limit}, not {value}")
         if clash := next((message for is_wrong, message in self._clashes() if is_wrong), None):
             raise UsageError(clash)
+
+    def allow(self, *names: str) -> None:
+        """Refuse any option that is not at its default, but for these and those that say how the file is written."""
+        allowed = {"model", *names, *(field.name for field in fields(Dialect))}
+        for field in fields(self):
+            if field.name not in allowed and getattr(self, field.name) != field.default:
+                option = "tier" if field.name == "tiers" else field.name.replace("_", "-")
+                raise UsageError(f"--{option} does not go with --model {self.model}")
 
     def _clashes(self) -> list[tuple[object, str]]:
         method, is_given = METHODS[self.method], self.graph is not None

@@ -1,15 +1,15 @@
 """``gmtool learn``."""
 
+from importlib import import_module
 from typing import Any
 
 import click
 
 from gmtool import formats
 from gmtool.api.learn import learn
-from gmtool.api.learn_answer import Learned
-from gmtool.api.learn_request import Request
+from gmtool.api.learn_request import MODELS, Request
+from gmtool.api.loading import graph_of
 from gmtool.cli import options, started
-from gmtool.cli.learn_views import VIEWS
 from gmtool.cli.options import FILE, repeated
 from gmtool.cli.output import Output
 from gmtool.cli.progress import progress_bar
@@ -23,7 +23,11 @@ from gmtool.learning.scores import SCORES
 from gmtool.learning.structure.methods import METHODS
 from gmtool.stream.driver import Interrupted
 
-_METHODS_HELP = "\b\nMethods:\n" + "\n".join(f"  {name:15}{method.summary}" for name, method in METHODS.items())
+_FORMATS = ("table", "json", "csv")
+_EPILOG = "\n\n".join(
+    f"\b\n{title}:\n" + "\n".join(f"  {name:15}{row.summary}" for name, row in table.items())
+    for title, table in (("Models", MODELS), ("Methods", METHODS))
+)
 
 
 def _setting(name: str, kind: Any, help: str, metavar: str | None = None) -> options.Decorator[Any]:
@@ -34,9 +38,10 @@ def _setting(name: str, kind: Any, help: str, metavar: str | None = None) -> opt
     return click.option(name, type=kind, default=default, metavar=metavar, help=help + shown)
 
 
-@click.command("learn", epilog=_METHODS_HELP)
+@click.command("learn", epilog=_EPILOG)
 @click.argument("data", type=FILE)
 @click.option("-o", "--output", type=FILE, help="Write the model here; a .dot file gets its graph alone.")
+@_setting("--model", str, "One of those below.", "NAME")
 @dialect_options
 @repeated("--columns", metavar="A,B,...", help="Use only these.")
 @repeated("--drop", metavar="A,B,...", help="Leave these out.")
@@ -72,12 +77,10 @@ def _setting(name: str, kind: Any, help: str, metavar: str | None = None) -> opt
 @_setting("--bootstrap", int, "Give each edge's strength over this many resamples.", "N")
 @_setting("--compare", str, "List the differences from this graph's equivalence class.", "GRAPH")
 @options.budget_options
-@click.option(
-    "--format", type=click.Choice(VIEWS.formats, case_sensitive=False), help="Of the report. [default: table]"
-)
+@click.option("--format", type=click.Choice(_FORMATS, case_sensitive=False), help="Of the report. [default: table]")
 @click.option("--json", "as_json", is_flag=True, help="Short for --format json.")
 def command(data: str, output: str | None, format: str | None, as_json: bool, **asked: Any) -> int:
-    """Learn a network from DATA, a CSV, TSV or Parquet file, and report on it.
+    """Learn a model from DATA, a CSV, TSV or Parquet file, and report on it.
 
     \b
     Examples:
@@ -85,7 +88,7 @@ def command(data: str, output: str | None, format: str | None, as_json: bool, **
       gmtool learn sample_models/orchard.csv --method tan --target grade --folds 10
       gmtool learn sample_models/orchard.csv --forbid 'grade -> variety' --bootstrap 20
     """
-    report = Output.of(VIEWS.formats, format, as_json, "-")
+    report = Output.of(_FORMATS, format, as_json, "-")
     require_a_file(data)
     if output == "-":
         raise UsageError("standard output gets the report; give -o the name of a file, such as model.bif")
@@ -93,12 +96,13 @@ def command(data: str, output: str | None, format: str | None, as_json: bool, **
         refuse_to_overwrite(output, [data, asked["holdout"] or data])
         formats.writable_format(output)
 
-    def saved(learned: Learned) -> Learned:
+    def saved(learned: Any) -> Any:
         if output is not None:
-            formats.write(learned.graph if formats.writable_format(output).name == "dot" else learned.network, output)
+            is_graph = formats.writable_format(output).name == "dot"
+            formats.write(graph_of(learned.network) if is_graph else learned.network, output)
         return learned
 
-    def answer(rows: str) -> Learned:
+    def answer(rows: str) -> Any:
         try:
             with progress_bar() as on_progress:
                 return saved(learn(rows, **asked, on_progress=on_progress, started=started()))
@@ -107,4 +111,7 @@ def command(data: str, output: str | None, format: str | None, as_json: bool, **
                 saved(interruption.answer)
             raise
 
-    return for_each_model([data], answer, VIEWS, report)
+    def views(_: object) -> Any:
+        return import_module(f"gmtool.cli.{MODELS[asked['model']].views}").VIEWS
+
+    return for_each_model([data], answer, views, report)
