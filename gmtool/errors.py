@@ -1,7 +1,7 @@
 """Everything that gmtool raises or warns of. Each error carries the command's exit status."""
 
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 
 
@@ -60,6 +60,16 @@ def blaming(file: str | None) -> Iterator[None]:
     except GmtoolError as error:
         error.file = error.file or file
         raise
+
+
+def require_one_of(choices: Collection[str], given: str, what: str) -> None:
+    if given not in choices:
+        raise UsageError(f"there is no {what} {quoted(str(given))}{suggestion(str(given), map(str, choices))}")
+
+
+def require_share(value: float | None, option: str) -> None:
+    if value is not None and not 0 <= value <= 1:
+        raise UsageError(f"{option} must lie between 0 and 1, not {value:g}")
 
 
 def quoted(text: str, longest: int = 60) -> str:

@@ -20,7 +20,7 @@ LISTED_NODES = 1000  # a larger policy graph is only summed up in the answer
 
 
 @dataclass(frozen=True, kw_only=True)
-class Decision(Answer):
+class SolvedProcess(Answer):
     """The value at the start, and a policy that attains it. docs/mdp.md describes each field."""
 
     objective: Criterion

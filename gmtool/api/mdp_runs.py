@@ -1,4 +1,4 @@
-"""The stages of a run of ``solve_mdp``. Each yields the fields of an ever better ``Decision``."""
+"""The stages of a run of ``solve_mdp``. Each yields the fields of an ever better ``SolvedProcess``."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -16,7 +16,7 @@ from gmtool.decision.partial import graphs, solve as partial
 from gmtool.decision.partial.dynamics import Dynamics
 from gmtool.decision.problem import Criterion, Effort, Objective, Solution
 from gmtool.decision.simulation import Simulation
-from gmtool.decision.solve import admissible, game_of, goal_of, solve
+from gmtool.decision.solve import admissible, game_of, goal_of, solve, values_ahead
 from gmtool.errors import ImpossibleEvidence, InputError, UsageError, quoted
 from gmtool.formats import PathLike
 from gmtool.model.mdp import MDP, POMDP
@@ -45,8 +45,6 @@ def fully_observed(model: MDP, request: Request, job: Job) -> Iterator[Fields]:
     assert not isinstance(policy, Plans)
     if policy is not None and len(policy.stages) > 1 and objective.horizon is None:
         raise UsageError("this policy changes with the step, so it needs --horizon")
-    if request.episodes and not model.is_precise:
-        raise UsageError("an imprecise MDP has no one distribution to simulate; the bounds evaluate a policy")
     if request.admissible and (objective.criterion is Criterion.AVERAGE or request.partition is not None):
         raise UsageError("--admissible goes with neither the objective average nor --partition")
     if request.partition is None:
@@ -57,10 +55,8 @@ def fully_observed(model: MDP, request: Request, job: Job) -> Iterator[Fields]:
         yield (fields := _state_fields(solution, request) | extras)
     if request.episodes:
         game, goal = game_of(model, objective), goal_of(model, objective)
-        is_bounded = objective.criterion is Criterion.REACH and objective.horizon is None
-        batch = simulation.of_mdp(
-            game, request.start, goal, is_bounded & (solution.upper == 0), solution.policy, objective, job
-        )
+        ahead = values_ahead(model, objective, solution, request.effort, job)
+        batch = simulation.of_mdp(game, request.start, goal, solution, ahead, objective, job)
         for summary in simulation.simulate(batch, request.episodes, game.reward_range, objective, job):
             yield fields | {"simulation": _summary_fields(summary)}
 

@@ -9,13 +9,13 @@ import numpy as np
 
 from gmtool import formats
 from gmtool.api.loading import label_of, loaded
-from gmtool.api.mdp_answer import Decision
+from gmtool.api.mdp_answer import SolvedProcess
 from gmtool.api.mdp_runs import Fields, Request, fully_observed, partly_observed
 from gmtool.api.objectives import check_options, objective_of
 from gmtool.decision.methods import check_method
 from gmtool.decision.problem import Criterion, Effort
 from gmtool.decision.simulation import MOST_EPISODES
-from gmtool.errors import UsageError, blaming
+from gmtool.errors import UsageError, blaming, require_share
 from gmtool.formats import PathLike
 from gmtool.model.base import Model
 from gmtool.model.mdp import MDP, POMDP
@@ -50,7 +50,7 @@ def solve_mdp(
     method: str = "auto",
     encoding: str = "utf-8",
     **budget: Unpack[Limits],
-) -> Decision:
+) -> SolvedProcess:
     """Find a best policy for an MDP, an imprecise MDP or a POMDP, with certain bounds on its value.
 
     ``objective`` is ``discounted``, ``total``, ``reach`` or ``average``; what the model states is the default. With
@@ -99,15 +99,14 @@ def solve_mdp(
 
     with blaming(label_of(model)):
         return drive(
-            solve, spending, lambda fields: Decision(model=label_of(model), seconds=spending.elapsed(), **fields)
+            solve, spending, lambda fields: SolvedProcess(model=label_of(model), seconds=spending.elapsed(), **fields)
         )
 
 
 def _check_amounts(tolerance: float | None, epsilon: float | None, episodes: int | None) -> None:
     if tolerance is not None and not 0 < tolerance < math.inf:
         raise UsageError(f"--tolerance must be above zero, not {tolerance:g}")
-    if epsilon is not None and not 0 <= epsilon <= 1:
-        raise UsageError(f"--epsilon must lie between 0 and 1, not {epsilon:g}")
+    require_share(epsilon, "--epsilon")
     if episodes is not None and not 2 <= episodes <= MOST_EPISODES:
         raise UsageError(f"--simulate takes between 2 and {MOST_EPISODES:,} episodes")
 

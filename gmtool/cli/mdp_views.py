@@ -6,10 +6,10 @@ from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 
 import numpy as np
 
-from gmtool.api.mdp_answer import Decision, spelt
+from gmtool.api.mdp_answer import SolvedProcess, spelt
 from gmtool.cli.messages import harmless
 from gmtool.cli.output import Style, Views
-from gmtool.cli.text import columns, guarantee_line, probability, settings, styled
+from gmtool.cli.text import columns, guarantee_line, probability, settings, styled, title_line
 from gmtool.decision.problem import Criterion
 from gmtool.model.mdp import MDP, POMDP
 from gmtool.model.policies import NOWHERE, Plans, Policy
@@ -32,10 +32,9 @@ def _interval(lower: float, upper: float) -> str:
     return "[{:.9g}, {:.9g}]".format(*ends)
 
 
-def _table(answer: Decision, style: Style) -> Iterator[str]:
+def _table(answer: SolvedProcess, style: Style) -> Iterator[str]:
     aim = "the policy's" if answer.policy_file else "the least" if answer.minimize else "the greatest"
-    quantity = harmless(_QUANTITIES[answer.objective].format(answer.reward))
-    yield f"{styled(harmless(answer.model or 'model'), style, bold=True)}: {aim} {quantity}"
+    yield title_line(answer, f"{aim} {_QUANTITIES[answer.objective].format(answer.reward)}", style)
     terms = {key: getattr(answer, key) for key in ("discount", "horizon", "nature", "epsilon", "blocks")}
     terms["goal"] = " or ".join(answer.goal) if answer.goal else None
     if line := settings({key: value for key, value in terms.items() if value is not None}):
@@ -65,7 +64,7 @@ def _table(answer: Decision, style: Style) -> Iterator[str]:
     yield guarantee_line(answer, style)
 
 
-def _states(answer: Decision, policy: Policy, style: Style) -> Iterator[str]:
+def _states(answer: SolvedProcess, policy: Policy, style: Style) -> Iterator[str]:
     model = answer.process
     assert isinstance(model, MDP) and answer.state_bounds is not None
     rows, kept = [], answer.admissible_choices
@@ -84,7 +83,7 @@ def _states(answer: Decision, policy: Policy, style: Style) -> Iterator[str]:
         yield f"and {len(model.states) - _ROWS:,} more states; --format csv lists them all"
 
 
-def _nodes(answer: Decision, plans: Plans, style: Style) -> Iterator[str]:
+def _nodes(answer: SolvedProcess, plans: Plans, style: Style) -> Iterator[str]:
     model = answer.process
     assert isinstance(model, POMDP)
     if plans.successors is None or len(plans.actions) > _ROWS:
@@ -98,7 +97,7 @@ def _nodes(answer: Decision, plans: Plans, style: Style) -> Iterator[str]:
     yield from columns(["node", "action", "next node"], rows, style)
 
 
-def _csv(answer: Decision) -> Iterator[Sequence[object]]:
+def _csv(answer: SolvedProcess) -> Iterator[Sequence[object]]:
     how, how_header = (answer.guarantee, answer.converged, answer.method), ("guarantee", "converged", "method")
     model, policy = answer.process, answer.numbered_policy
     if isinstance(policy, Plans):

@@ -23,10 +23,11 @@ def _none_if_empty(_: click.Context, __: click.Parameter, values: Sequence[str])
     return values or None
 
 
-def repeated(*names: str, metavar: str, help: str) -> Decorator[Any]:
+def repeated(*names: str, metavar: str, help: str, type: click.ParamType | None = None) -> Decorator[Any]:
     completer = complete_names if metavar.startswith("VAR") else None
     return click.option(
         *names,
+        type=type,
         multiple=True,
         callback=_none_if_empty,
         metavar=metavar,
@@ -43,6 +44,7 @@ def _size(_: click.Context, __: click.Parameter, text: str | None) -> int | None
 
 
 FILE = click.Path(allow_dash=True, readable=False)  # the readers word their own errors
+NEW_FILE = click.Path(allow_dash=True, readable=False)  # one that the command writes
 encoding_option = click.option("--encoding", default="utf-8", metavar="NAME", help="Of a text model. [default: utf-8]")
 BATCH = "gmtool.batch"  # the key of the batch options in the context's ``meta``
 
@@ -75,20 +77,31 @@ def require_one_model(models: Sequence[str], option: str) -> None:
         raise UsageError(f"{option} goes with one model")
 
 
+def _kinds(parameter: click.Parameter) -> Sequence[click.ParamType]:
+    return getattr(parameter.type, "types", [parameter.type])
+
+
 def takes_files(parameter: click.Parameter) -> bool:
-    kinds = getattr(parameter.type, "types", [parameter.type])
-    return parameter.metavar == "FILE" or any(isinstance(kind, click.Path) for kind in kinds)
+    return parameter.metavar == "FILE" or any(isinstance(kind, click.Path) for kind in _kinds(parameter))
 
 
-def files_among(command: click.Command, values: Mapping[str, Any]) -> list[str]:
-    """Return the paths that these values of a command's parameters name."""
-    given = (values.get(str(parameter.name)) for parameter in command.params if takes_files(parameter))
-    return [path for value in given if value for path in (value if isinstance(value, tuple) else [value])]
+def files_among(command: click.Command, values: Mapping[str, Any], *, written: bool = False) -> list[str]:
+    """Return the paths that these values of a command's parameters name for reading, or else for writing."""
+    paths: list[str] = []
+    for parameter in command.params:
+        value = values.get(str(parameter.name))
+        if (
+            value
+            and takes_files(parameter)
+            and (NEW_FILE in _kinds(parameter) or parameter.name == "output") == written
+        ):
+            paths += value[len(_kinds(parameter)) - 1 :] if isinstance(value, tuple) else [value]
+    return paths
 
 
 def reads_a_stream() -> bool:
     context = click.get_current_context()
-    return "-" in files_among(context.command, context.params | {"output": None})
+    return "-" in files_among(context.command, context.params)
 
 
 batch_options = together(
@@ -124,10 +137,17 @@ budget_options = together(
 )
 
 
+def format_options(formats: Sequence[str], help: str = "") -> Decorator[Any]:
+    choice = click.Choice(formats, case_sensitive=False)
+    return together(
+        click.option("--format", type=choice, help=f"{help} [default: {formats[0]}]".strip()),
+        click.option("--json", "as_json", is_flag=True, help="Short for --format json."),
+    )
+
+
 def output_options(*formats: str) -> Decorator[Any]:
     """Add ``--format``, ``--json`` and ``-o``, which arrive as ``format``, ``as_json`` and ``output``."""
     return together(
-        click.option("--format", type=click.Choice(formats, case_sensitive=False), help=f"[default: {formats[0]}]"),
-        click.option("--json", "as_json", is_flag=True, help="Short for --format json."),
-        click.option("-o", "--output", type=FILE, default="-", help="Write here, in the format of the extension."),
+        format_options(formats),
+        click.option("-o", "--output", type=NEW_FILE, default="-", help="Write here, in the format of the extension."),
     )

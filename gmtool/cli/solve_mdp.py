@@ -4,13 +4,13 @@ from typing import Any
 
 import click
 
-from gmtool.api.mdp_answer import Decision
+from gmtool.api.mdp_answer import SolvedProcess
 from gmtool.api.solve_mdp import solve_mdp
 from gmtool.cli import options, started
 from gmtool.cli.mdp_views import VIEWS
 from gmtool.cli.output import Output
 from gmtool.cli.progress import progress_bar
-from gmtool.cli.runner import for_each_model, refuse_to_overwrite
+from gmtool.cli.runner import for_each_model
 from gmtool.decision.methods import METHODS
 from gmtool.decision.problem import Criterion
 from gmtool.errors import UsageError
@@ -39,7 +39,12 @@ _METHODS_HELP = "\b\nMethods:\n" + "\n".join(f"  {name:14}{method.summary}" for 
 @options.repeated("--history", metavar="ACTION:OBSERVATION,...", help="For a POMDP: solve from the belief after this.")
 @click.option("--policy", type=options.FILE, help="Evaluate this saved policy instead of seeking the best.")
 @click.option("--simulate", type=int, metavar="N", help="Also run the policy for this many episodes.")
-@options.repeated("--save-policy", metavar="FILE", help="As .json or .csv; for a POMDP, as .json, .alpha or .pg.")
+@options.repeated(
+    "--save-policy",
+    type=options.NEW_FILE,
+    metavar="FILE",
+    help="As .json or .csv; for a POMDP, as .json, .alpha or .pg.",
+)
 @click.option("--tolerance", type=float, metavar="GAP", help="On upper - lower. [default: 1e-6; for a POMDP, 1e-3]")
 @click.option("--method", default="auto", metavar="NAME", help="One of those below. [default: auto]")
 @options.budget_options
@@ -62,15 +67,12 @@ def command(
       gmtool solve-mdp sample_models/leak.pomdp --history listen:hiss --save-policy leak.pg
     """
     target = Output.of(VIEWS.formats, format, as_json, output)
-    inputs = [*models, *(asked[key] for key in ("policy", "partition") if asked[key])]
-    refuse_to_overwrite(output, inputs)
     for path in save_policy or ():
         options.require_one_model(models, "--save-policy")
         if extension_of(path) not in (".json", ".csv", ".alpha", ".pg"):
             raise UsageError("--save-policy takes a file ending in .json, .csv, .alpha or .pg")
-        refuse_to_overwrite(path, inputs)
 
-    def answer(model: str) -> Decision:
+    def answer(model: str) -> SolvedProcess:
         with progress_bar() as on_progress:
             decision = solve_mdp(model, **asked, on_progress=on_progress, started=started())
         for path in save_policy or ():

@@ -11,7 +11,7 @@ import click
 
 from gmtool.cli.messages import harmless
 from gmtool.cli.output import Style
-from gmtool.stream.answer import Answer, Guarantee
+from gmtool.stream.answer import Answer, Guarantee, Report
 from gmtool.stream.budget import in_seconds
 
 _BAR_CELLS = 24
@@ -80,10 +80,18 @@ class Conditioned(Protocol):
     def do(self) -> Mapping[str, str] | None: ...
 
 
+def title_line(report: Report, subject: str, style: Style) -> str:
+    case = f", case {number}" if (number := getattr(report, "case", None)) else ""
+    return f"{styled(harmless(report.model or 'model') + case, style, bold=True)}: {harmless(subject)}"
+
+
+def evidence_lines(evidence: Mapping[str, object] | None, file: str | None) -> Iterator[str]:
+    if evidence or file:
+        yield f"evidence{f' (from {harmless(file)})' if file else ''}: {settings(evidence or {}) or 'none'}"
+
+
 def condition_lines(answer: Conditioned) -> Iterator[str]:
-    if answer.evidence or answer.evidence_file:
-        source = f" (from {harmless(answer.evidence_file)})" if answer.evidence_file else ""
-        yield f"evidence{source}: {settings(answer.evidence) or 'none'}"
+    yield from evidence_lines(answer.evidence, answer.evidence_file)
     for soft in answer.likelihood or ():
         yield f"likelihood: {settings({soft['variable']: ' : '.join(f'{weight:g}' for weight in soft['weights'])})}"
     if answer.do:

@@ -1,17 +1,20 @@
 """Running a policy many times, and what the returns say about its value."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from gmtool.arrays import Flags, Floats, Ints
 from gmtool.decision.game import Game
+from gmtool.decision.graph import FORBIDDEN
 from gmtool.decision.partial.dynamics import Dynamics
-from gmtool.decision.problem import Criterion, Objective
+from gmtool.decision.policy_iteration import Strategies
+from gmtool.decision.problem import Criterion, Objective, Solution
 from gmtool.model.credal_sets import CredalSets
-from gmtool.model.policies import Plans, Policy
+from gmtool.model.policies import Plans
 from gmtool.stream.job import Job
 
 CONFIDENCE = 0.95
@@ -35,8 +38,8 @@ class Simulation(NamedTuple):
 
 
 class _Sampler:
-    def __init__(self, sets: CredalSets) -> None:
-        self.sets, self.sums = sets, np.cumsum(sets.floor)
+    def __init__(self, sets: CredalSets, probabilities: Floats | None = None) -> None:
+        self.sets, self.sums = sets, np.cumsum(sets.floor if probabilities is None else probabilities)
 
     def __call__(self, rows: Ints, random: np.random.Generator) -> Ints:
         first, last = self.sets.starts[rows], self.sets.starts[rows + 1] - 1
@@ -51,17 +54,27 @@ def _steps(objective: Objective) -> int:
 
 
 def of_mdp(
-    game: Game, start: Floats, goal: Flags, hopeless: Flags, policy: Policy, objective: Objective, job: Job
+    game: Game, start: Floats, goal: Flags, solution: Solution, ahead: Sequence[Floats], objective: Objective, job: Job
 ) -> Batch:
-    """Return episodes of a precise game. They end at the goal, or where it is out of reach."""
-    move, rewards, ends = _Sampler(game.sets), game.worths(np.zeros(len(game))), goal | hopeless
+    """Return episodes of the solution's policy. They end at the goal, or where it is out of reach.
+
+    In each step nature takes its best reply to that step's values ``ahead``. The last of them hold for all later steps.
+    """
+    policy, ends = solution.policy, goal.copy()
+    if objective.criterion is Criterion.REACH and objective.horizon is None:
+        ends |= solution.upper == 0
+
+    @lru_cache(maxsize=1)
+    def dynamics(step: int) -> tuple[_Sampler, Floats]:
+        chosen = Strategies.greedy(game, ahead[step].clip(-FORBIDDEN, FORBIDDEN)).chosen
+        return _Sampler(game.sets, chosen), game.worths_under(np.zeros(len(game)), chosen)
 
     def batch(count: int, random: np.random.Generator) -> tuple[Floats, Flags]:
         states, returns = random.choice(len(start), count, p=start), np.zeros(count)
         running = np.flatnonzero(~ends[states])
         for step in range(_steps(objective)):
             job.advance()
-            choices = policy.at(step)[states[running]]
+            choices, (move, rewards) = policy.at(step)[states[running]], dynamics(min(step, len(ahead) - 1))
             returns[running] += objective.discount**step * rewards[choices]
             states[running] = move(choices, random)
             if not len(running := running[~ends[states[running]]]):

@@ -5,15 +5,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from gmtool.arrays import Flags
+from gmtool.arrays import Flags, Floats
 from gmtool.decision import goals, horizon
 from gmtool.decision.average import average
 from gmtool.decision.discounted import discounted
 from gmtool.decision.game import Game
 from gmtool.decision.problem import Criterion, Effort, Objective, Solution
+from gmtool.errors import NoAnswer
 from gmtool.model.mdp import MDP
 from gmtool.model.policies import Policy
 from gmtool.stream.job import Job
+
+_NEARLY_ONE = 1 - 1e-5
 
 
 def game_of(model: MDP, objective: Objective) -> Game:
@@ -72,6 +75,29 @@ def solve(
         solutions = (goals.reach if criterion is Criterion.REACH else goals.total)(game, goal, effort, job)
     for solution in solutions:
         yield (solution if sign > 0 else solution.negated())._replace(policy=policy or solution.policy)
+
+
+def values_ahead(model: MDP, objective: Objective, solution: Solution, effort: Effort, job: Job) -> list[Floats]:
+    """Return what nature replies to: the policy's values after each step, or just once if they do not change.
+
+    Every state may have the same average reward, so for that objective nature looks at nearly undiscounted values.
+    """
+    if model.transitions.is_precise:
+        return [solution.lower]
+    if objective.horizon is not None:
+        if job.room_for(size := 8 * objective.horizon * (len(model.states) + 16)) < size:
+            raise NoAnswer("nature's replies for each step of this horizon are over the memory limit")
+        game = game_of(model, objective)
+        values = [1.0 * goal_of(model, objective) * (objective.criterion is Criterion.REACH)]
+        for step in range(objective.horizon - 1, 0, -1):
+            job.advance()
+            values.append(game.worths(values[-1])[solution.policy.at(step)])
+        return values[::-1]
+    if objective.criterion is Criterion.AVERAGE:
+        patient = replace(objective, criterion=Criterion.DISCOUNTED, discount=_NEARLY_ONE)
+        *_, solution = solve(model, patient, effort, job, solution.policy)
+    is_maximiser = objective.minimize != objective.nature_helps
+    return [solution.lower if is_maximiser else solution.upper]  # the bound that nature can force
 
 
 def admissible(model: MDP, objective: Objective, worst: Solution, best: Solution) -> Flags:

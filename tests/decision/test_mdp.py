@@ -128,6 +128,12 @@ def test_rewards_of_both_signs_have_a_total_unless_cycles_earn_both(file):
     [
         ("press.mdp", {}, "confidence"),
         ("press.mdp", {"horizon": 5}, "confidence"),
+        ("orchard.json", {}, "confidence"),
+        ("orchard.json", {"nature": "best", "horizon": 4}, "confidence"),
+        ("press.mdp", {"epsilon": 0.2, "horizon": 6}, "confidence"),
+        ("press.mdp", {"epsilon": 0.2, "objective": "average"}, "estimate"),
+        ("ferry.drn", {"goal": "across", "objective": "total", "minimize": True}, "estimate"),
+        ("courier/courier.tra", {"goal": "delivered", "epsilon": 0.1}, "confidence"),
         ("courier/courier.tra", {"goal": "delivered"}, "confidence"),
         ("courier/courier.tra", {"goal": "done", "objective": "total", "minimize": True}, "estimate"),
     ],
