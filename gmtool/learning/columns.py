@@ -7,16 +7,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gmtool.arrays import Floats
-from gmtool.errors import InputError, quoted
+from gmtool.arrays import Floats, Ints
+from gmtool.errors import InputError, listed, quoted, warn
 from gmtool.learning import limits
-from gmtool.learning.coding import Cells
+from gmtool.learning.coding import Cells, folded
 from gmtool.learning.numbers import bin_names, cuts_for, intervals_of, number_name
 from gmtool.model.sheet import Column
 from gmtool.model.variables import Variable
 
 _FEW_NUMBERS = 10  # a column with no more distinct numbers keeps them as its states
 _FEW_TEXTS = 20  # a column with no more distinct texts is never an identifier
+_CODE = re.compile(r"(?!no$|ok$)\w\w?|((\w)\W?\2\W?)+")  # a letter or two, or a genotype
+_INITIALS = ({"y", "n"}, {"t", "f"}, {"m", "f"})
 _NAME_OF_AN_IDENTIFIER = re.compile(r"(?i:(^|[^a-z])(id|index|row|key)$)|[a-z](Id|ID)$")
 
 
@@ -76,7 +78,7 @@ def reading_of(column: Column, cells: Cells, recipe: Recipe, learnt_from: Floats
             raise _stray_text(column, cells, column.texts[int((is_present & ~is_number).argmax())])
         if name not in recipe.kept and len(texts) > min(limits.STATES, max(_FEW_TEXTS, counts[is_present].sum() / 2)):
             return reading("dropped", reason=f"its {len(texts):,} different texts look like identifiers")
-        return reading("categorical", _sorted(texts))
+        return reading("categorical", _sorted(_one_spelling_each(name, texts, counts[is_present])))
     if not wants_bins and len(distinct) <= _FEW_NUMBERS:
         return reading("categorical", list(map(number_name, distinct)))
     if not wants_bins and name not in recipe.kept and _numbers_the_rows(name, distinct, len(column.codes)):
@@ -87,6 +89,20 @@ def reading_of(column: Column, cells: Cells, recipe: Recipe, learnt_from: Floats
     if cuts is None and weights.any():
         cuts = cuts_for(distinct[weights > 0], weights[weights > 0], recipe.bins, recipe.binning)
     return reading("binned", bin_names(cuts or [distinct[0]]))
+
+
+def _one_spelling_each(name: str, texts: list[str], counts: Ints) -> list[str]:
+    """Keep the commonest spelling of each word, unless the column holds codes, such as Aa, whose case may matter."""
+    spellings: dict[str, list[str]] = {}
+    for _, text in sorted(zip(-counts, texts, strict=True)):
+        spellings.setdefault(folded(text), []).append(text)
+    if not (varied := {key: own for key, own in spellings.items() if len(own) > 1}):
+        return texts
+    if any(map(_CODE.fullmatch, varied)) and set(spellings) not in _INITIALS:
+        return texts
+    example = listed(next(iter(varied.values())))
+    warn(f"in {quoted(name)}, spellings such as {example} count as one state; --categorical keeps them apart")
+    return [own[0] for own in spellings.values()]
 
 
 def _stray_text(column: Column, cells: Cells, text: str) -> InputError:

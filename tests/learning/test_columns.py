@@ -100,3 +100,16 @@ def test_a_fold_learns_its_cuts_from_its_own_rows(file):
 def test_one_letter_in_two_unicode_forms_is_one_state_and_another_case_is_doubted(understood):
     with pytest.warns(GmtoolWarning, match="differ only in their spelling"):
         assert understood(["\xe9", "e\u0301", "\xc9"])["states"] == ("\xc9", "\xe9")
+
+
+@pytest.mark.parametrize(
+    ("cells", "states"), [(["yes", "Yes", "yes", "no", "NO", "no"], ("no", "yes")), (["Y", "y", "Y", "N"], ("N", "Y"))]
+)
+def test_a_word_in_another_letter_case_is_the_same_state(understood, cells, states):
+    with pytest.warns(GmtoolWarning, match="count as one state"):
+        assert understood(cells)["states"] == states
+
+
+def test_genotypes_stay_apart(understood):
+    with pytest.warns(GmtoolWarning, match="kept apart"):
+        assert understood(["AABB", "aabb", "AaBb"])["states"] == ("AABB", "AaBb", "aabb")
