@@ -22,9 +22,10 @@ def read_evidence(path: PathLike, encoding: str = "utf-8") -> list[Case]:
         text = load(path, encoding).text()
         if text.lstrip().startswith(("{", "[")):
             observed = _json(text)
-            if not isinstance(observed, tuple):
-                raise InputError('evidence in JSON is one object, such as {"smoke": "yes"}')
-            return [[(name, _name(state)) for name, state in observed]]
+            objects = observed if isinstance(observed, list) else [observed]
+            if not objects or not all(isinstance(one, tuple) for one in objects):
+                raise InputError('evidence in JSON is one object, such as {"smoke": "yes"}, or a list of such cases')
+            return [[(name, _name(state)) for name, state in one] for one in objects]
         lines = _numbers_by_line(text)
         numbers = [number for line in lines for number in line]
         if not numbers:

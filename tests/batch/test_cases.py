@@ -1,5 +1,6 @@
 """Many cases of evidence from one plan, and one sum's slices shared out."""
 
+import json
 import math
 
 import numpy as np
@@ -76,3 +77,10 @@ def test_slices_in_workers_agree_with_enumeration(monkeypatch):
                 for task in ("mar", "pr"):
                     assert_right(gmtool.infer(network, task, executor=executor), network, {})
     assert len(tasks) > 20
+
+
+def test_a_json_list_holds_cases_by_name(file):
+    cases = [{"leaves": "wilted"}, {"alarm": "on", "vents": "open"}]
+    model = "sample_models/greenhouse.bif"
+    answers = gmtool.infer_cases(model, "pr", evidence_file=file("cases.json", json.dumps(cases)))
+    assert [one.z for one in answers] == pytest.approx([gmtool.infer(model, "pr", evidence=case).z for case in cases])
