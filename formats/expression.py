@@ -15,23 +15,9 @@ _OPERATORS: dict[str, Callable[[float, float], float]] = {
     "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge, "==": operator.eq, "!=": operator.ne,
 }  # fmt: skip
 _OF_MATH = (
-    "exp",
-    "log",
-    "log2",
-    "log10",
-    "sqrt",
-    "cbrt",
-    "pow",
-    "floor",
-    "ceil",
-    "sin",
-    "cos",
-    "tan",
-    "asin",
-    "acos",
-    "atan",
-    "tanh",
-)
+    "exp", "log", "log2", "log10", "sqrt", "cbrt", "pow", "floor", "ceil",
+    "sin", "cos", "tan", "asin", "acos", "atan", "tanh",
+)  # fmt: skip
 _FUNCTIONS: dict[str, Callable[..., float]] = {name: getattr(math, name) for name in _OF_MATH} | {
     "abs": abs,
     "min": lambda *values: min(values),

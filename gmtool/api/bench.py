@@ -20,7 +20,7 @@ from gmtool.batch.solvers import Solver
 from gmtool.batch.standings import Scored, Standing, leaderboard, run_rows, scored
 from gmtool.batch.tables import csv_text
 from gmtool.batch.trial import Instance, Trial
-from gmtool.errors import GmtoolError, InputError, UsageError, quoted, suggestion, warn
+from gmtool.errors import GmtoolError, InputError, UsageError, quoted, require_one_of, warn
 from gmtool.formats import PathLike
 from gmtool.inference.problem import Task
 from gmtool.stream.budget import Budget, Progress, in_bytes
@@ -58,8 +58,8 @@ def bench(
     ``solvers`` maps names to command templates. ``output`` is a directory for the journal, the CSV files and the
     report; runs that its journal holds are not repeated. ``on_run`` is shown each run, or its failure, as it ends.
     """
-    if task not in (None, *Task):
-        raise UsageError(f"there is no task {quoted(str(task))}{suggestion(str(task), map(str, Task))}")
+    if task is not None:
+        require_one_of(tuple(Task), task, "task")
     budget = Budget(time_limit, memory_limit)
     if time_limit > MOST_SECONDS or seeds < 1:
         raise UsageError("there must be at least one seed, and the time limit must be within a week")

@@ -60,8 +60,7 @@ class Series:
         for name, count in Counter(name for case in self.cases for name in dict(case.pairs)).items():
             with suppress(GmtoolError):  # a case with an unknown name fails in its turn
                 counts[variables.number(name)] = count
-        counts[[variable for variable in observed if not counts[variable]]] = len(
-            self.cases
-        )  # given apart from the file
+        given_apart = [variable for variable in observed if not counts[variable]]
+        counts[given_apart] = len(self.cases)
         plan = OnePlan(problem, counts == len(self.cases), counts > 0, job)
         return plan if plan.is_worthwhile(problem, observed, job) else None

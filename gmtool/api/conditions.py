@@ -70,9 +70,7 @@ class Conditions:
             _add_states(observed, variables, case.pairs)
         _add_states(observed, variables, named_values(evidence, variables))
         settings = _add_states({}, variables, named_values(do, variables))
-        _add_states(
-            dict(observed), variables, named_values(do, variables)
-        )  # an intervention must agree with the evidence
+        _add_states(dict(observed), variables, named_values(do, variables))  # it must agree with the evidence
         likelihoods = [_likelihood(variables, name, weights) for name, weights in named_values(likelihood, variables)]
         circuit = Circuit(network.factors.sizes.tolist())
         if texts := [constraint] if isinstance(constraint, str) else list(constraint or ()):

@@ -9,7 +9,7 @@ from gmtool.api.decide_diagram import DiagramAnalysis
 from gmtool.api.decision_answer import Decision, Fields, Request
 from gmtool.api.loading import any_model, label_of, loaded, path_of
 from gmtool.api.sensitivity import ENTRIES, check_entries, check_plot, write_tornado
-from gmtool.errors import UsageError, blaming, quoted, suggestion
+from gmtool.errors import UsageError, blaming, require_one_of, require_share
 from gmtool.formats import PathLike
 from gmtool.model.base import Model
 from gmtool.model.decision_tree import RULES, DecisionTree
@@ -79,11 +79,10 @@ def decide(
 
 
 def _check(request: Request) -> None:
-    if request.rule is not None and request.rule not in RULES:
-        raise UsageError(f"there is no rule {quoted(request.rule)}{suggestion(request.rule, RULES)}")
+    if request.rule is not None:
+        require_one_of(RULES, request.rule, "rule")
     if request.risk_tolerance is not None and not 1e-100 < abs(request.risk_tolerance) < math.inf:
         raise UsageError("the risk tolerance must be a finite number other than zero")
-    if not 0 <= request.epsilon <= 1:
-        raise UsageError(f"epsilon must lie between 0 and 1, not {request.epsilon}")
+    require_share(request.epsilon, "--epsilon")
     if request.before is not None and request.voi is None and not request.rank_information:
         raise UsageError("--before goes with --voi or --rank-information")

@@ -14,7 +14,7 @@ from gmtool.drawing import views
 from gmtool.drawing.dot import dot_text
 from gmtool.drawing.graphviz import IMAGE_FORMATS, rendered
 from gmtool.drawing.picture import Bar, Node, Picture
-from gmtool.errors import InputError, UsageError, blaming, quoted, suggestion
+from gmtool.errors import InputError, UsageError, blaming, quoted, require_one_of
 from gmtool.formats import PathLike
 from gmtool.graph.separation import open_route, written
 from gmtool.inference.difficulty import narrowest_order
@@ -72,8 +72,7 @@ def draw(
     """
     spending = Budget(**budget)
     format = _format_of(output, format)
-    if view not in VIEWS:
-        raise UsageError(f"there is no view {quoted(view)}{suggestion(view, VIEWS)}")
+    require_one_of(VIEWS, view, "view")
     if (given and not path) or (path and view != "graph"):
         raise UsageError("--given goes with --path, and --path with the view graph")
     with blaming(label_of(model)):

@@ -15,7 +15,7 @@ from gmtool.api.asked import Asked, Intervals
 from gmtool.api.conditions import Conditions, Constraints, Likelihoods, ManyCases, Settings, beside
 from gmtool.api.inference_answer import Question, named_answer
 from gmtool.api.loading import any_model, label_of, loaded_network, path_of
-from gmtool.errors import ImpossibleEvidence, InputError, UsageError, blaming, quoted, suggestion
+from gmtool.errors import ImpossibleEvidence, InputError, UsageError, blaming, require_one_of
 from gmtool.formats import PathLike
 from gmtool.inference.methods import Method, method_for
 from gmtool.inference.problem import Problem, Solution, Task, Tuning, TuningOptions
@@ -76,8 +76,7 @@ def infer(
     The answer is an ``Inference``, except where the question is in another calculus: real-valued variables, with their
     ``quantile`` and ``interval``; the ``signs`` of influences; or ranks, which are powers of ``epsilon``.
     """
-    if task not in tuple(Task):
-        raise UsageError(f"there is no task {quoted(task)}{suggestion(task, map(str, Task))}")
+    require_one_of(tuple(Task), task, "task")
     settings: dict[str, Any] = dict(options)
     asked = Asked(
         task=Task(task),

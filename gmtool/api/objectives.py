@@ -5,19 +5,18 @@ from collections.abc import Sequence
 import numpy as np
 
 from gmtool.decision.problem import Criterion, Objective
-from gmtool.errors import InputError, UsageError, listed, quoted, suggestion
+from gmtool.errors import InputError, UsageError, listed, quoted, require_one_of, require_share, suggestion
 from gmtool.model.mdp import MDP
 
 MOST_STEPS = 10**9
 
 
 def check_options(criterion: str | None, discount: float | None, horizon: int | None, nature: str) -> None:
-    if criterion is not None and criterion not in tuple(Criterion):
-        raise UsageError(f"there is no objective {quoted(criterion)}{suggestion(criterion, Criterion)}")
+    if criterion is not None:
+        require_one_of(tuple(Criterion), criterion, "objective")
     if nature not in ("worst", "best"):
         raise UsageError(f"nature is worst or best, not {quoted(nature)}")
-    if discount is not None and not 0 <= discount <= 1:
-        raise UsageError(f"--discount must lie between 0 and 1, not {discount:g}")
+    require_share(discount, "--discount")
     if horizon is not None and not 1 <= horizon <= MOST_STEPS:
         raise UsageError(f"--horizon must lie between 1 and {MOST_STEPS:,}")
     if discount not in (None, 1) and criterion not in (None, Criterion.DISCOUNTED):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 
 from gmtool import formats
-from gmtool.errors import InputError, UsageError, listed, quoted, suggestion, warn
+from gmtool.errors import InputError, UsageError, listed, quoted, require_one_of as require_one_of, warn
 from gmtool.formats import PathLike
 from gmtool.learning.coding import MARKERS, Cells, Unseen
 from gmtool.model.data import Data
@@ -53,11 +53,6 @@ def names_in(given: Names, known: Iterable[str]) -> list[str]:
     """Return the names. A text that is not itself a known name may list several, with commas."""
     known = set(known)
     return [name for text in each_of(given) for name in ([text] if text in known else map(str.strip, text.split(",")))]
-
-
-def require_one_of(choices: Iterable[str], given: str, what: str) -> None:
-    if given not in choices:
-        raise UsageError(f"there is no {what} {quoted(given)}{suggestion(given, choices)}")
 
 
 def warn_of_unseen(unseen: Sequence[Unseen], file: str | None) -> None:

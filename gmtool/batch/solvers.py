@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import gmtool
-from gmtool.errors import InputError, UsageError, quoted, suggestion
+from gmtool.errors import InputError, UsageError, quoted, require_one_of, suggestion
 from gmtool.inference.methods import METHODS
 from gmtool.inference.problem import Task
 
@@ -36,8 +36,7 @@ class Solver(NamedTuple):
     def of_method(cls, text: str) -> "Solver":
         """``text`` is a method's name, and perhaps settings for it: ``wmb --ibound 10``."""
         name, *settings = text.split() or [""]
-        if name not in METHODS:
-            raise UsageError(f"there is no method {quoted(name)}{suggestion(name, METHODS)}")
+        require_one_of(METHODS, name, "method")
         if not re.fullmatch(_OWN_OPTIONS, "".join(f" {word}" for word in settings)):
             raise UsageError("a method may be followed by --ibound, --cutset, --iterations or --samples and a number")
         words = ("--method", name, *settings)

@@ -33,10 +33,7 @@ _TASK_HELP = "[default: mar, or every task of a list of instances]"
 @click.option("--memory-limit", default="4G", metavar="SIZE", help="For each run. [default: 4G]")
 @click.option("--solutions", type=click.Path(), metavar="DIR", help="Holds X.uai.PR and so on. [default: beside X.uai]")
 @click.option("-o", "--output", type=click.Path(), metavar="DIR", help="For the journal, CSV files and HTML report.")
-@click.option(
-    "--format", type=click.Choice(_FORMATS, case_sensitive=False), help="json gives each run. [default: table]"
-)
-@click.option("--json", "as_json", is_flag=True, help="Short for --format json.")
+@options.format_options(_FORMATS, "json gives each run.")
 @options.batch_options
 def command(solvers: tuple[str, ...] | None, format: str | None, as_json: bool, **asked: Any) -> int:
     """Run solvers on INSTANCES under hard limits, and score them as the UAI competitions do.

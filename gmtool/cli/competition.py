@@ -13,7 +13,7 @@ from gmtool.api.inference_answer import Inference
 from gmtool.cli import options, started
 from gmtool.cli.infer_views import result_file
 from gmtool.cli.runner import refuse_to_overwrite
-from gmtool.errors import UsageError, quoted, suggestion
+from gmtool.errors import UsageError, quoted, require_one_of
 
 _TASKS = {"PR": "pr", "MAR": "mar", "MPE": "mpe", "MAP": "mpe", "MMAP": "mmap"}
 _SPARE_SHARE, _SPARE_SECONDS = 0.02, 0.25  # of the time limit, left for writing the last answer
@@ -47,8 +47,8 @@ def command(words: tuple[str, ...], **asked: Any) -> None:
         name, seconds, memory = words[0], _limit("TIMESEC"), _limit("MEMKB", 1 << 10)
     else:
         raise click.UsageError("Give MODEL EVID QUERY TASK, or else TASK alone with MODEL and RESULT set.")
-    if not (task := _TASKS.get(name.upper())):
-        raise UsageError(f"there is no task {quoted(name)}{suggestion(name, _TASKS)}")
+    require_one_of(_TASKS, name.upper(), "task")
+    task = _TASKS[name.upper()]
     refuse_to_overwrite(result, [model, evidence, query])
 
     def write(answer: Inference) -> None:

@@ -33,7 +33,7 @@ _RULE_HELP = (
 @click.option("--before", metavar="DECISION", help="When the information would arrive. [default: the first decision]")
 @click.option("--sensitivity", is_flag=True, help="Rank the table entries by their effect, with thresholds.")
 @click.option("--entries", type=int, default=ENTRIES, metavar="N", help=f"How many to rank. [default: {ENTRIES}]")
-@click.option("--tornado", type=options.FILE, help="Plot the sensitivity in a .svg, .png or .pdf file.")
+@click.option("--tornado", type=options.NEW_FILE, help="Plot the sensitivity in a .svg, .png or .pdf file.")
 @click.option(
     "--epsilon", type=float, default=0.0, metavar="E", help="Let this share of each distribution be anything."
 )

@@ -6,8 +6,8 @@ from itertools import groupby
 from gmtool.api.decision_answer import Decision, Rule, Sensitivity
 from gmtool.api.sensitivity import PosteriorSensitivity
 from gmtool.cli.messages import harmless
-from gmtool.cli.output import Style, Views
-from gmtool.cli.text import bar_of, columns, guarantee_line, probability, settings, styled
+from gmtool.cli.output import Style, Views, with_guarantee
+from gmtool.cli.text import bar_of, columns, evidence_lines, guarantee_line, probability, settings, styled, title_line
 
 _MOST_ROWS = 40  # of one table; JSON and CSV have them all
 
@@ -59,6 +59,9 @@ def _sensitivity(rows: Sequence[Sensitivity], thresholds: bool, style: Style) ->
 
 def _table(answer: Decision, style: Style) -> Iterator[str]:
     memory = {"perfect": " (nothing is forgotten)", "limited": " (limited memory)"}.get(answer.memory or "", "")
+    yield title_line(answer, "the best decisions", style)
+    yield from evidence_lines(answer.evidence, answer.evidence_file)
+    yield ""
     yield f"{_headline(answer)}: {styled(_number(answer.value), style, bold=True)}{memory}"
     if answer.lower is not None or answer.upper is not None:
         ends = [
@@ -67,10 +70,6 @@ def _table(answer: Decision, style: Style) -> Iterator[str]:
             if end is not None
         ]
         yield f"The optimum is {' and '.join(ends)}"
-    if answer.evidence:
-        yield f"Given {settings(answer.evidence)}" + (
-            f", from {harmless(answer.evidence_file)}" if answer.evidence_file else ""
-        )
     for decision, rules in groupby(answer.policy, lambda rule: rule["decision"]):
         yield from _policy(decision, list(rules), style)
     if answer.risk_profile is not None:
@@ -114,18 +113,12 @@ def _csv(answer: Decision) -> Iterator[Sequence[object]]:
             given = ", ".join(f"{name}={state}" for name, state in rule["given"].items())
             for option, value in rule["options"].items():
                 admissible = int(option in rule["admissible"]) if "admissible" in rule else None
-                yield (
-                    rule["decision"],
-                    given,
-                    rule["probability"],
-                    option,
-                    value,
-                    int(option == rule["choice"]),
-                    admissible,
-                )
+                is_chosen = int(option == rule["choice"])
+                yield rule["decision"], given, rule["probability"], option, value, is_chosen, admissible
 
 
 def _posterior_table(answer: PosteriorSensitivity, style: Style) -> Iterator[str]:
+    yield from (title_line(answer, "the sensitivity of a posterior", style), "")
     given = f" | {settings(answer.evidence)}" if answer.evidence else ""
     yield f"P({settings(answer.target)}{given}) = {styled(probability(answer.probability), style, bold=True)}"
     yield from _sensitivity(answer.sensitivity, False, style)
@@ -133,5 +126,5 @@ def _posterior_table(answer: PosteriorSensitivity, style: Style) -> Iterator[str
     yield guarantee_line(answer, style)
 
 
-VIEWS = Views(_table, _csv)
-SENSITIVITY_VIEWS = Views(_posterior_table, lambda answer: _sensitivity_csv(answer.sensitivity))
+VIEWS = Views(_table, lambda answer: with_guarantee(answer, _csv(answer)))
+SENSITIVITY_VIEWS = Views(_posterior_table, lambda answer: with_guarantee(answer, _sensitivity_csv(answer.sensitivity)))

@@ -78,9 +78,9 @@ def _task(
     call = _Call(str(context.command.name), parameters, style, of_many, is_alone)
     if executor.shares_files:
         return partial(_run, call)
-    inputs = options.files_among(context.command, {name: v for name, v in parameters.items() if name != "output"})
+    inputs, outputs = (options.files_among(context.command, parameters, written=flag) for flag in (False, True))
     try:
-        return partial(_run_abroad, call, Parcel.of([*inputs, *companions(model)], own.values()))
+        return partial(_run_abroad, call, Parcel.of([*inputs, *companions(model)], set(outputs) - {"-"}))
     except GmtoolError as error:
         return partial(_Reply, [Outcome.of_failure(model, error)], [], {})
 

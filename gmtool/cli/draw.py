@@ -17,7 +17,7 @@ from gmtool.cli.runner import for_each_file
 @click.option("--path", nargs=2, metavar="X Y", shell_complete=complete_names, help="Mark an open path between these.")
 @options.repeated("-g", "--given", metavar="VAR", help="A variable that is known, for --path.")
 @click.option("--policy", type=options.FILE, help="For a decision process: a saved policy to show.")
-@click.option("-o", "--output", type=options.FILE, default="-", help="A .dot, .svg, .png or .pdf file.")
+@click.option("-o", "--output", type=options.NEW_FILE, default="-", help="A .dot, .svg, .png or .pdf file.")
 @click.option("--format", type=click.Choice(FORMATS, case_sensitive=False), help="[default: by the extension, or dot]")
 @options.models_argument
 @options.budget_options

@@ -43,7 +43,7 @@ _METHODS_HELP = "\b\nMethods:\n" + "\n".join(f"  {name:21}{method.summary}" for 
 @click.option("--epsilon", type=float, metavar="E", help="Reason with ranks: a probability near E^k has rank k.")
 @click.option("--sensitivity", metavar="VAR=STATE", help="Rank the table entries by how they move this posterior.")
 @click.option("--entries", type=int, default=10, metavar="N", help="How many to rank. [default: 10]")
-@click.option("--tornado", type=options.FILE, help="Plot that ranking, as .svg, .png or .pdf.")
+@click.option("--tornado", type=options.NEW_FILE, help="Plot that ranking, as .svg, .png or .pdf.")
 @click.option("--method", default="auto", metavar="NAME", help="One of those below. [default: auto]")
 @options.table_size_options
 @click.option("--iterations", type=int, metavar="N", help="Sweeps of message passing, or of Gibbs sampling.")

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from gmtool.api.inference_answer import Inference, RankedAssignment
 from gmtool.cli.messages import harmless
-from gmtool.cli.output import Piece, Style, Views
+from gmtool.cli.output import Piece, Style, Views, with_guarantee
 from gmtool.cli.text import (
     bar_of,
     columns,
@@ -14,6 +14,7 @@ from gmtool.cli.text import (
     power_of_ten,
     probability,
     styled,
+    title_line,
 )
 from gmtool.inference.problem import Task
 from gmtool.stream.budget import in_seconds
@@ -43,7 +44,7 @@ def _row(answer: Inference, style: Style) -> Piece | None:
 
 
 def _table(answer: Inference, style: Style) -> Iterator[str]:
-    yield f"{styled(_name(answer), style, bold=True)}: {_TITLES[answer.task]}"
+    yield title_line(answer, _TITLES[answer.task], style)
     yield from _conditions(answer)
     yield ""
     if answer.joint is not None:
@@ -79,11 +80,7 @@ def _table(answer: Inference, style: Style) -> Iterator[str]:
             ("" if value else "not ") + key if isinstance(value, bool) else f"{key.replace('_', ' ')} {value:.6g}"
             for key, value in answer.details.items()
         )
-        yield styled(
-            ", ".join(figures),
-            style,
-            dim=True,
-        )
+        yield styled(", ".join(figures), style, dim=True)
 
 
 def _conditions(answer: Inference) -> Iterator[str]:
@@ -118,27 +115,19 @@ def _ranked(answer: Inference) -> list[RankedAssignment]:
 
 
 def _csv(answer: Inference) -> Iterator[Sequence[object]]:
-    how = answer.guarantee, answer.method, answer.seconds
-    how_header = "guarantee", "method", "seconds"
     if answer.joint is not None:
-        yield (*answer.joint[0]["assignment"], "probability", *how_header)
-        yield from ((*entry["assignment"].values(), entry["probability"], *how) for entry in answer.joint)
+        yield (*answer.joint[0]["assignment"], "probability")
+        yield from ((*entry["assignment"].values(), entry["probability"]) for entry in answer.joint)
     elif answer.marginals is not None:
-        yield (
-            "variable",
-            "state",
-            "probability",
-            *["lower", "upper"] * (answer.marginal_bounds is not None),
-            *how_header,
-        )
-        yield from ((name, state, *shares, *how) for name, state, shares in _shares(answer))
+        yield ("variable", "state", "probability", *["lower", "upper"] * (answer.marginal_bounds is not None))
+        yield from ((name, state, *shares) for name, state, shares in _shares(answer))
     elif answer.assignment is not None:
-        yield ("rank", "variable", "state", "log10_value", *how_header)
+        yield "rank", "variable", "state", "log10_value"
         for rank, one in enumerate(_ranked(answer), start=1):
-            yield from ((rank, name, state, one["log10_value"], *how) for name, state in one["assignment"].items())
+            yield from ((rank, name, state, one["log10_value"]) for name, state in one["assignment"].items())
     else:
-        yield ("log10_z", "z", "log10_lower", "log10_upper", *how_header)
-        yield (answer.log10_z, answer.z, answer.log10_lower, answer.log10_upper, *how)
+        yield "log10_z", "z", "log10_lower", "log10_upper"
+        yield answer.log10_z, answer.z, answer.log10_lower, answer.log10_upper
 
 
 def result_file(answer: Inference) -> str:
@@ -156,4 +145,4 @@ def result_file(answer: Inference) -> str:
     return f"{answer.task.upper()}\n{' '.join(map(str, numbers))}\n"
 
 
-VIEWS = Views(_table, _csv, {"uai": result_file}, _row)
+VIEWS = Views(_table, lambda answer: with_guarantee(answer, _csv(answer)), {"uai": result_file}, _row)

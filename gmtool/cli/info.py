@@ -11,7 +11,7 @@ from gmtool.cli import options, started
 from gmtool.cli.messages import harmless
 from gmtool.cli.output import Output, Style, Views
 from gmtool.cli.runner import for_each_model
-from gmtool.cli.text import styled
+from gmtool.cli.text import title_line
 from gmtool.stream.budget import in_bytes, in_seconds
 
 _LABELS = {
@@ -44,7 +44,7 @@ def _figure(key: str, value: Any) -> str:
 
 
 def _table(description: Description, style: Style) -> Iterator[str]:
-    yield f"{styled(harmless(description.model or 'model'), style, bold=True)}: {description.kind}"
+    yield title_line(description, description.kind, style)
     facts = {key: value for key, value in description.facts.items() if value or key not in _DULL_IF_ZERO}
     labels = {key: _LABELS.get(key, key.replace("_", " ")) for key in facts}
     width = max(map(len, labels.values()), default=0)

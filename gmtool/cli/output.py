@@ -4,13 +4,13 @@ import json
 import math
 import os
 import sys
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from gmtool import formats
 from gmtool.errors import UsageError
-from gmtool.stream.answer import Report
+from gmtool.stream.answer import Answer, Report
 
 Shown = TypeVar("Shown", bound=Report)
 Rows = Iterable[Sequence[object]]  # the header first
@@ -87,6 +87,14 @@ class Output:
         if self.format not in (others := views.others or {}):
             raise UsageError(f"this kind of answer has no format {self.format}; use {', '.join(views.formats)}")
         return Piece("", others[self.format](report))
+
+
+def with_guarantee(answer: Answer, rows: Rows) -> Iterator[Sequence[object]]:
+    """Add the columns that end every CSV table of an answer."""
+    how: Sequence[object] = "guarantee", "method", "seconds"
+    for row in rows:
+        yield (*row, *how)
+        how = answer.guarantee, answer.method, answer.seconds
 
 
 def json_line(value: object) -> str:

@@ -80,7 +80,7 @@ def for_each_model(
         for outcome in here(models[0]):
             errand.deliver(outcome)
         return 0
-    refuse_to_overwrite(output.path, models)
+    protect_inputs(models)
     with closing(_all_outcomes([(model, {}) for model in models], here, style, of_many, stay_here)) as outcomes:
         return _write(outcomes, output)
 
@@ -202,7 +202,7 @@ def _targets(paths: Sequence[str], target: str, extension: str | None) -> dict[s
     if _NAME not in target:
         if len(paths) > 1 or os.path.isdir(paths[0]):
             raise UsageError(f"for many models, the output must be a directory/ or a name with {_NAME} in it")
-        refuse_to_overwrite(target, paths)
+        protect_inputs(paths)
         return {paths[0]: target}
     sources: dict[str, str] = {}
     for path in paths:
@@ -218,6 +218,17 @@ def _targets(paths: Sequence[str], target: str, extension: str | None) -> dict[s
     for folder in {Path(file).parent for file in sources}:
         folder.mkdir(parents=True, exist_ok=True)
     return {model: file for file, model in sources.items()}
+
+
+def protect_inputs(models: Iterable[str] = ()) -> None:
+    """Refuse to write over a file that the current command reads, or to write one file twice."""
+    context = click.get_current_context()
+    inputs = [*models, *options.files_among(context.command, context.params)]
+    outputs = [path for path in options.files_among(context.command, context.params, written=True) if path != "-"]
+    for output in outputs:
+        refuse_to_overwrite(output, inputs)
+    if len(set(map(os.path.realpath, outputs))) < len(outputs):
+        raise UsageError("two of the outputs are the same file")
 
 
 def refuse_to_overwrite(output: str, inputs: Iterable[str]) -> None:

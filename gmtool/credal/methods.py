@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from gmtool.credal.ledger import Ledger
 from gmtool.credal.problem import Problem
-from gmtool.errors import UsageError, quoted, suggestion
+from gmtool.errors import UsageError, require_one_of
 from gmtool.stream.job import Job
 
 
@@ -41,10 +41,8 @@ METHODS = {
 
 
 def check_method(name: str, independence: str) -> None:
-    if independence not in _BOTH:
-        raise UsageError(f"there is no independence {quoted(independence)}{suggestion(independence, map(str, _BOTH))}")
-    if name not in METHODS:
-        raise UsageError(f"there is no method {quoted(name)}{suggestion(name, METHODS)}")
+    require_one_of(_BOTH, independence, "independence")
+    require_one_of(METHODS, name, "method")
     if independence not in METHODS[name].independences:
         able = ", ".join(other for other, method in METHODS.items() if independence in method.independences)
         raise UsageError(f"the method {name} does not go with --independence {independence}; these do: {able}")

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gmtool.arrays import Floats, Ints, owners, starts_of
+from gmtool.arrays import Floats, Ints, owners, starts_of, totals
 from gmtool.errors import InputError, quoted
 from gmtool.model.credal_sets import CredalSets
 from gmtool.model.mdp import MDP, Names, Reward
@@ -29,7 +29,7 @@ def aggregated(model: MDP, names: Names, blocks: Ints) -> MDP:
         rows[steps // len(names)] * len(names) + steps % len(names), return_inverse=True, return_counts=True
     )
     cell_rows, columns = np.divmod(cells, len(names))
-    lower, upper = _range(_sums(entries, sets.lower), _sums(entries, sets.upper), places, len(cells))
+    lower, upper = _range(totals(entries, sets.lower), totals(entries, sets.upper), places, len(cells))
     lower[counts < shared[cell_rows]] = 0  # some state of the block never goes there
     transitions = CredalSets.from_intervals(
         starts_of(np.bincount(cell_rows)), columns, lower.clip(max=1), upper.clip(max=1)
@@ -40,13 +40,9 @@ def aggregated(model: MDP, names: Names, blocks: Ints) -> MDP:
         low, high = _range(*reward.expected(sets)[:2], rows, len(pairs))
         rewards[name] = Reward(low, low if np.array_equal(low, high) else high)
     labels = {name: whole for name, states in model.labels.items() if (whole := covering(blocks, states)) is not None}
-    start = _sums(blocks, model.start)
+    start = totals(blocks, model.start)
     choices = starts_of(np.bincount(row_blocks)), row_actions.astype(np.int32)
     return MDP(names, model.actions, *choices, transitions, start, rewards, labels, model.discount, model.minimize)
-
-
-def _sums(groups: Ints, values: Floats) -> Floats:
-    return np.bincount(groups, values).astype(np.float64)
 
 
 def covering(blocks: Ints, states: Ints) -> Ints | None:

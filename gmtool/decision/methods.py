@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from gmtool.errors import UsageError, quoted, suggestion
+from gmtool.errors import UsageError, require_one_of
 
 
 class Method(NamedTuple):
@@ -22,8 +22,7 @@ METHODS = {
 
 
 def check_method(name: str, kind: str | None = None) -> None:
-    if name not in METHODS:
-        raise UsageError(f"there is no method {quoted(name)}{suggestion(name, METHODS)}")
+    require_one_of(METHODS, name, "method")
     if kind is not None and kind not in METHODS[name].kinds:
         able = ", ".join(other for other, method in METHODS.items() if kind in method.kinds)
         raise UsageError(f"the method {name} cannot solve this kind of model; these can: {able}")

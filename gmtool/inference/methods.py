@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from importlib import import_module
 from typing import NamedTuple
 
-from gmtool.errors import UsageError, quoted, suggestion
+from gmtool.errors import UsageError, require_one_of
 from gmtool.inference.problem import Problem, Solution, Task
 from gmtool.stream.job import Job
 
@@ -53,8 +53,7 @@ METHODS = {
 
 
 def method_for(name: str, task: Task, joint: bool) -> Method:
-    if name not in METHODS:
-        raise UsageError(f"there is no method {quoted(name)}{suggestion(name, METHODS)}")
+    require_one_of(METHODS, name, "method")
     if task not in METHODS[name].tasks:
         able = ", ".join(other for other, method in METHODS.items() if task in method.tasks)
         raise UsageError(f"the method {name} cannot do the task {task}; these can: {able}")

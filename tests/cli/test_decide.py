@@ -51,7 +51,7 @@ def test_a_tornado_plot_is_written(tmp_path):
 
 def test_a_posterior_s_sensitivity_shows_as_a_table_and_as_csv():
     answer = posterior_sensitivity("sample_models/greenhouse.bif", "leaves=wilted", evidence=["alarm=on"], entries=3)
-    assert next(iter(SENSITIVITY_VIEWS.table(answer, Style()))).startswith("P(leaves = wilted | alarm = on) = 0.")
+    assert list(SENSITIVITY_VIEWS.table(answer, Style()))[2].startswith("P(leaves = wilted | alarm = on) = 0.")
     assert [row[0] for row in SENSITIVITY_VIEWS.csv(answer)] == ["entry", *(row["entry"] for row in answer.sensitivity)]
 
 

@@ -127,3 +127,11 @@ def test_sensitivity_is_the_derivative_of_the_posterior():
     found = ask("infer", "sample_models/lawn.json", "--sensitivity", "hose=on", "--entries", 50)["sensitivity"]
     assert {one["entry"]: one["derivative"] for one in found}["P(rain=no)"] == pytest.approx(0.5 - 0.05)
     assert "--joint" in refusal("infer", GREENHOUSE, "--sensitivity", "air=hot", "--joint", status=2)
+
+
+def test_no_output_replaces_a_file_that_is_read(file):
+    evidence = file("seen.json", '{"leaves": "wilted"}')
+    arguments = "sample_models/greenhouse.bif", "--evidence-file", evidence, "-o", evidence
+    for command in ("infer", "sample", "credal-bounds"):
+        assert "would replace this input" in refusal(command, *arguments, status=2)
+    assert evidence.read_text() == '{"leaves": "wilted"}'
