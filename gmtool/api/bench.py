@@ -11,6 +11,7 @@ from tempfile import TemporaryDirectory
 
 from gmtool import formats
 from gmtool.api.instances import instances_at
+from gmtool.api.names import each_of
 from gmtool.batch import report, trial
 from gmtool.batch.executors import executor_for
 from gmtool.batch.journal import Journal, Run, opened_journal
@@ -63,7 +64,7 @@ def bench(
     budget = Budget(time_limit, memory_limit)
     if time_limit > MOST_SECONDS or seeds < 1:
         raise UsageError("there must be at least one seed, and the time limit must be within a week")
-    entrants = _entrants([methods] if isinstance(methods, str) else list(methods or ()), solvers or {}, cluster)
+    entrants = _entrants(each_of(methods), solvers or {}, cluster)
     paths = [instances] if isinstance(instances, str) or not isinstance(instances, Iterable) else instances
     found = instances_at(paths, Task(task) if task else None, solutions)
     if len(found) * len(entrants) * seeds > MOST_RUNS:
@@ -87,7 +88,8 @@ def bench(
         runs = scored([journal.runs[one.key] for one in trials if one.key in journal.runs])
         result = Benchmark(runs, leaderboard(runs), list(failures.values()))
         if unscored := {one.run.instance for one in runs if one.reference is None}:
-            warn(f"{len(unscored):,} of the {len(found):,} instances have no solution, and count for no score")
+            cause = f"{len(unscored):,} of the {len(found):,} instances have no solution, and count for no score"
+            warn(f"{cause}; a solution is a result file beside its model, such as X.uai.PR, which infer -o writes")
         if output and runs:
             _write_files(result, folder)
     return result

@@ -1,26 +1,27 @@
 """What a question is conditioned on: evidence, likelihoods and interventions, from names to numbers."""
 
-from collections.abc import Container, Iterable, Mapping, Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from gmtool import formats
 from gmtool.api.loading import label_of
+from gmtool.api.names import Names as Names, as_known, each_of, split_names as split_names
 from gmtool.arrays import Floats
 from gmtool.errors import InputError, UsageError, blaming, quoted, suggestion
 from gmtool.formats import PathLike
 from gmtool.model.circuit import Circuit
 from gmtool.model.factors import Factors
 from gmtool.model.network import Network
-from gmtool.model.variables import Variables
+from gmtool.model.variables import Variable, Variables
 
 Settings = Mapping[str, object] | Iterable[str]  # {"smoke": "yes"}, or ["smoke=yes"]
 Likelihoods = Mapping[str, Sequence[float]] | Iterable[str]  # {"xray": [0.8, 0.2]}, or ["xray=0.8,0.2"]
 Constraints = str | Iterable[str]  # formulas, such as "smoke=yes or not lung=no"
-Names = str | Iterable[str] | None  # one name, names with commas between them, or several of either
 
 
 class Case(NamedTuple):
@@ -73,7 +74,7 @@ class Conditions:
         _add_states(dict(observed), variables, named_values(do, variables))  # it must agree with the evidence
         likelihoods = [_likelihood(variables, name, weights) for name, weights in named_values(likelihood, variables)]
         circuit = Circuit(network.factors.sizes.tolist())
-        if texts := [constraint] if isinstance(constraint, str) else list(constraint or ()):
+        if texts := each_of(constraint):
             reader = formats.FormulaReader(variables, circuit)
             for part in [part for text in texts for part in reader.read(text)]:
                 circuit.require(part)
@@ -105,6 +106,12 @@ class Conditions:
         """Whether Z = 1 with nothing to work out."""
         return not self.are_any and self.network.is_normalised
 
+    def described(self) -> dict[str, Any]:
+        """Return the fields with which an answer says what it is conditioned on."""
+        soft = [{"variable": self.network.variables[v].name, "weights": w.tolist()} for v, w in self.likelihoods]
+        hard = {"evidence": self.named(self.observed), "evidence_file": self.evidence_file}
+        return hard | {"likelihood": soft or None, "do": self.named(self.settings) or None}
+
     def named(self, states: Mapping[int, int]) -> dict[str, str]:
         variables = self.network.variables
         return {variables[number].name: variables[number].states[state] for number, state in states.items()}
@@ -119,11 +126,13 @@ def _only_case(network: Network, file: PathLike | None) -> Case:
     return cases[0]
 
 
-def split_names(names: Names, known: Container[str]) -> list[str]:
-    """Return the distinct names. A text that is itself a known name is not split at its commas."""
-    texts = [names] if isinstance(names, str) else list(map(str, names or ()))
-    parts = ([text] if text in known else map(str.strip, text.split(",")) for text in texts)
-    return list(dict.fromkeys(name for part in parts for name in part))
+def query_of(variables: Variables, names: Names, file: PathLike | None) -> list[int]:
+    """Return the distinct variables that are named, or listed in the file."""
+    numbers = list(map(variables.number, split_names(names, variables.numbers)))
+    if file is not None:
+        with blaming(formats.label_of(file)):
+            numbers += (variables.number(as_known(name, variables.numbers)) for name in formats.read_query(file))
+    return list(dict.fromkeys(numbers))
 
 
 def beside(path: PathLike | None, suffix: str) -> Path | None:
@@ -137,11 +146,21 @@ def beside(path: PathLike | None, suffix: str) -> Path | None:
 
 def named_values(given: Settings | Likelihoods | None, variables: Variables) -> list[tuple[str, object]]:
     if isinstance(given, Mapping):
-        return [(str(name), value) for name, value in given.items()]
-    return [_split(text, variables) for text in ([given] if isinstance(given, str) else given or ())]
+        return [(as_known(str(name), variables.numbers), value) for name, value in given.items()]
+    return [pair for text in each_of(given) for pair in _settings(text, variables)]
 
 
-def _split(text: str, variables: Variables) -> tuple[str, object]:
+def _settings(text: str, variables: Variables) -> list[tuple[str, object]]:
+    """Read ``A=x``, or ``A=x,B=y``, where a comma that is part of a state's name separates nothing."""
+    name, value = _split(text, variables)
+    if value not in variables[variables.number(name)].states:
+        for comma in re.finditer(r",(?=\s*([^,=]*?)\s*=)", value):
+            if as_known(comma[1], variables.numbers) in variables.numbers:
+                return [(name, value[: comma.start()].strip()), *_settings(value[comma.end() :], variables)]
+    return [(name, value)]
+
+
+def _split(text: str, variables: Variables) -> tuple[str, str]:
     """Split ``VAR=VALUE`` at the first ``=`` that follows a variable's name, since names may hold ``=`` too."""
     splits = [(text[:at], text[at + 1 :]) for at, character in enumerate(text) if character == "="]
     if not splits:
@@ -149,15 +168,27 @@ def _split(text: str, variables: Variables) -> tuple[str, object]:
     for name, value in splits:
         if name in variables.numbers:
             return name, value
-        if name.strip() in variables.numbers:
-            return name.strip(), value.strip()
+    for name, value in splits:
+        if (name := as_known(name, variables.numbers)) in variables.numbers:
+            return name, value.strip()
     raise InputError(f"there is no variable {quoted(splits[0][0])}{suggestion(splits[0][0], variables.numbers)}")
+
+
+def state_of(variable: Variable, value: object) -> int:
+    """Return the state of this name or, if the states are the bins that ``learn`` made, the one with this number."""
+    if (text := as_known(str(value), variable.states)) not in variable.states:
+        from gmtool.learning.numbers import bins_holding, intervals_of, numbers_in
+
+        intervals = intervals_of(variable.states)
+        if intervals is not None and (state := int(bins_holding(numbers_in([text], "."), intervals)[0])) >= 0:
+            return state
+    return variable.state_index(text)
 
 
 def _add_states(states: dict[int, int], variables: Variables, pairs: Iterable[tuple[str, object]]) -> dict[int, int]:
     for name, value in pairs:
-        number = variables.number(name)
-        state = variables[number].state_index(str(value))
+        number = variables.number(as_known(name, variables.numbers))
+        state = state_of(variables[number], value)
         if states.setdefault(number, state) != state:
             both = f"{quoted(variables[number].states[states[number]])} and {quoted(str(value))}"
             raise InputError(f"{quoted(name)} is given as both {both}, which has probability zero")

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gmtool import formats
-from gmtool.api.conditions import named_values, split_names
+from gmtool.api.conditions import named_values, query_of, state_of
 from gmtool.arrays import Floats
 from gmtool.credal.portfolio import Question
 from gmtool.errors import InputError, UsageError, blaming, listed, quoted
@@ -39,9 +39,7 @@ class Asked:
     variables: Variables
     questions: list[Question] = field(default_factory=list)
     query: dict[int, int] = field(default_factory=dict)  # each variable's question
-    comparisons: dict[int, int] = field(
-        default_factory=dict
-    )  # the question with a goal for each ordered pair of states
+    comparisons: dict[int, int] = field(default_factory=dict)  # its question with a goal for each pair of states
     quantities: dict[str, Quantity] = field(default_factory=dict)  # by their names in the answer
     event: dict[str, list[str]] | None = None
     undominated: bool = False
@@ -70,13 +68,10 @@ class Asked:
         if function_file is not None:
             with blaming(formats.label_of(function_file)):
                 asked._add_function(*formats.read_function(function_file))
-        numbers = list(map(variables.number, split_names(query or (), variables.numbers)))
-        if query_file is not None:
-            with blaming(formats.label_of(query_file)):
-                numbers += map(variables.number, formats.read_query(query_file))
+        numbers = query_of(variables, query, query_file)
         if not numbers and (undominated or not asked.quantities):
             numbers = list(variables.numbers.values())
-        for variable in dict.fromkeys(numbers):
+        for variable in numbers:
             asked._add_variable(variable)
         return asked
 
@@ -108,7 +103,7 @@ class Asked:
         allowed: dict[int, set[int]] = {}
         for name, given in named_values(event, self.variables):
             variable, states = self.variables.number(name), given if isinstance(given, list | tuple | set) else [given]
-            allowed.setdefault(variable, set()).update(self.variables[variable].state_index(str(s)) for s in states)
+            allowed.setdefault(variable, set()).update(state_of(self.variables[variable], s) for s in states)
         indicator = np.zeros(self._shape(tuple(allowed)))
         indicator[np.ix_(*map(list, allowed.values()))] = 1
         self._add_quantity("event", tuple(allowed), indicator)

@@ -10,11 +10,12 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
-from gmtool import formats, limits
+from gmtool import limits
 from gmtool.api.asked import Asked, Intervals
-from gmtool.api.conditions import Conditions, Constraints, Likelihoods, ManyCases, Settings, beside
+from gmtool.api.conditions import Conditions, Constraints, Likelihoods, ManyCases, Settings, beside, query_of
 from gmtool.api.inference_answer import Question, named_answer
 from gmtool.api.loading import any_model, label_of, loaded_network, path_of
+from gmtool.api.names import each_of
 from gmtool.errors import ImpossibleEvidence, InputError, UsageError, blaming, require_one_of
 from gmtool.formats import PathLike
 from gmtool.inference.methods import Method, method_for
@@ -81,7 +82,7 @@ def infer(
     asked = Asked(
         task=Task(task),
         evidence=evidence,
-        query=[query] if isinstance(query, str) else list(map(str, query or ())),
+        query=each_of(query),
         likelihood=likelihood,
         do=do,
         constraint=constraint,
@@ -167,15 +168,12 @@ def _query(network: Network, task: Task, names: list[str], file: PathLike | None
     variables = network.variables
     if task is Task.PR:
         return ()
-    asked = [variables.number(name) for name in names]
-    if file is not None and task is not Task.MPE:  # competition scripts pass a query file whatever the task
-        with blaming(formats.label_of(file)):
-            asked += [variables.number(name) for name in formats.read_query(file)]
+    asked = query_of(variables, names, None if task is Task.MPE else file)  # competition scripts always pass a file
     if not asked and (joint or (task is Task.MMAP and file is None)):
         raise UsageError(f"{'--joint' if joint else 'the task mmap'} needs a query: name its variables with -q")
     if not asked and task is not Task.MMAP:
         return tuple(variables.numbers.values())
-    query = tuple(dict.fromkeys(asked))
+    query = tuple(asked)
     if joint:
         check_joint_size(variables, query)
     return query

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 
 from gmtool import formats
+from gmtool.api.names import Names as Names, each_of as each_of, split_names
 from gmtool.errors import InputError, UsageError, listed, quoted, require_one_of as require_one_of, warn
 from gmtool.formats import PathLike
 from gmtool.learning.coding import MARKERS, Cells, Unseen
@@ -13,7 +14,6 @@ from gmtool.model.sheet import Sheet
 from gmtool.model.variables import Variables
 
 Rows = PathLike | Sheet | Data
-Names = str | Iterable[str] | None
 _UNSEEN_SHOWN = 5
 
 
@@ -45,14 +45,8 @@ def label_of_rows(rows: Rows | None) -> str | None:
     return None if rows is None or isinstance(rows, Sheet | Data) else formats.label_of(rows)
 
 
-def each_of(given: Names) -> list[str]:
-    return [given] if isinstance(given, str) else list(map(str, given or ()))
-
-
 def names_in(given: Names, known: Iterable[str]) -> list[str]:
-    """Return the names. A text that is not itself a known name may list several, with commas."""
-    known = set(known)
-    return [name for text in each_of(given) for name in ([text] if text in known else map(str.strip, text.split(",")))]
+    return split_names(given, set(known))
 
 
 def warn_of_unseen(unseen: Sequence[Unseen], file: str | None) -> None:

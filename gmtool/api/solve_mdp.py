@@ -11,6 +11,7 @@ from gmtool import formats
 from gmtool.api.loading import label_of, loaded
 from gmtool.api.mdp_answer import SolvedProcess
 from gmtool.api.mdp_runs import Fields, Request, fully_observed, partly_observed
+from gmtool.api.names import each_of
 from gmtool.api.objectives import check_options, objective_of
 from gmtool.decision.methods import check_method
 from gmtool.decision.problem import Criterion, Effort
@@ -56,7 +57,7 @@ def solve_mdp(
     ``objective`` is ``discounted``, ``total``, ``reach`` or ``average``; what the model states is the default. With
     ``policy``, the policy in that file is evaluated instead. docs/mdp.md describes the other options.
     """
-    spending, goals = Budget(**budget), [goal] if isinstance(goal, str) else list(map(str, goal or ()))
+    spending, goals = Budget(**budget), each_of(goal)
     check_options(objective, discount, horizon, nature)
     check_method(method)
     _check_amounts(tolerance, epsilon, simulate)

@@ -10,7 +10,7 @@ import click
 
 import gmtool
 from gmtool.cli.messages import complain, show_warning
-from gmtool.errors import GmtoolError, GmtoolWarning
+from gmtool.errors import GmtoolError, GmtoolWarning, require_one_of
 
 # Each is the function `command` of the module of its name.
 COMMANDS = {
@@ -42,8 +42,9 @@ class _LazyGroup(click.Group):
             formatter.write_dl(list(COMMANDS.items()))
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in COMMANDS:
+        if cmd_name not in COMMANDS and ctx.resilient_parsing:  # the shell is completing it
             return None
+        require_one_of(COMMANDS, cmd_name, "command")
         command: click.Command = import_module(f"gmtool.cli.{cmd_name.replace('-', '_')}").command
         return command
 

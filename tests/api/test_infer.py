@@ -36,7 +36,7 @@ def test_a_likelihood_weighs_the_states():
 @pytest.mark.parametrize(
     ("options", "error", "message"),
     [
-        ({"evidence": {"Pump": "working"}}, gmtool.InputError, "no variable 'Pump'; did you mean 'pump'"),
+        ({"evidence": {"pumb": "working"}}, gmtool.InputError, "no variable 'pumb'; did you mean 'pump'"),
         ({"evidence": {"pump": "workng"}}, gmtool.InputError, "did you mean 'working'"),
         ({"evidence": ["air=hot", "air=mild"]}, gmtool.InputError, "both 'hot' and 'mild'"),
         ({"evidence": ["air=hot"], "do": ["air=mild"]}, gmtool.InputError, "zero"),
@@ -84,3 +84,12 @@ def test_inference_leaves_the_model_as_it_was():
     for task in ("mar", "mpe", "pr"):
         gmtool.infer(network, task)
     assert np.array_equal(network.factors.values, before)
+
+
+def test_a_number_is_evidence_for_its_bin_and_case_decides_between_like_names():
+    states = {"age": ["below_18", "from_18"], "gene": ["Aa", "aa", "x,age=1"]}
+    network = gmtool.Network.from_tables("markov-network", states, [(["age", "gene"], [[1, 2, 3], [4, 5, 6]])])
+    assert gmtool.infer(network, "pr", evidence={"age": 18, "gene": "aa"}).z == pytest.approx(5)
+    assert gmtool.infer(network, "pr", evidence="gene=x,age=1").z == pytest.approx(9)
+    with pytest.raises(gmtool.InputError, match="no state 'AA'"):
+        gmtool.infer(network, evidence="gene=AA")

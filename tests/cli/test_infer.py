@@ -135,3 +135,11 @@ def test_no_output_replaces_a_file_that_is_read(file):
     for command in ("infer", "sample", "credal-bounds"):
         assert "would replace this input" in refusal(command, *arguments, status=2)
     assert evidence.read_text() == '{"leaves": "wilted"}'
+
+
+def test_names_may_come_with_commas_and_in_another_letter_case():
+    model = "sample_models/greenhouse.bif"
+    typed = ask("infer", model, "-e", "Leaves=WILTED, alarm=on", "-q", "Pump,vents")
+    clean = ask("infer", model, "-e", "leaves=wilted", "-e", "alarm=on", "-q", "pump", "-q", "vents")
+    assert (typed["evidence"], typed["marginals"]) == (clean["evidence"], clean["marginals"])
+    assert "did you mean 'infer'" in refusal("inferr", status=2)
