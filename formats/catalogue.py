@@ -101,7 +101,8 @@ def writable_format(path: PathLike, name: str | None = None) -> Format:
 
 def _format_of(source: Source) -> Format:
     """Go by the content, since extensions are shared; try the extension's formats first, and fall back on them."""
-    named = [format for format in FORMATS if extension_of(source.label) in format.extensions]
+    extension = extension_of(source.label)
+    named = [format for format in FORMATS if extension in format.extensions]
     head = source._replace(data=source.data[:_HEAD_BYTES]).text(errors="replace")
     others = [format for format in FORMATS if not (named and format.name == "dot")]  # its pattern is too loose for that
     for format in (*named, *others):

@@ -15,13 +15,13 @@ Flags = NDArray[np.bool_]
 def starts_of(lengths: Sequence[int] | Ints) -> Ints:
     """Return where each row starts, and last where the final row ends."""
     starts = np.zeros(len(lengths) + 1, np.intp)
-    np.cumsum(lengths, out=starts[1:], dtype=np.intp)
+    np.asarray(lengths).cumsum(out=starts[1:], dtype=np.intp)
     return starts
 
 
 def owners(starts: Ints) -> Ints:
     """Return the row that each item belongs to."""
-    return np.repeat(np.arange(len(starts) - 1), np.diff(starts))
+    return np.arange(len(starts) - 1).repeat(starts[1:] - starts[:-1])
 
 
 def rows_of(items: NDArray[Any], starts: Ints) -> list[list[Any]]:

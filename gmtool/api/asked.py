@@ -54,8 +54,8 @@ class Asked:
 
     def given(self) -> list[str]:
         """Return the names of the options, the tuning's among them, that are not at their defaults."""
-        usual, values = vars(Asked()) | vars(Tuning()), vars(self) | vars(self.tuning)
-        return [name for name, value in values.items() if name not in ("tuning", "label") and value != usual[name]]
+        values = vars(self) | vars(self.tuning)
+        return [name for name, value in values.items() if name not in ("tuning", "label") and value != _USUAL[name]]
 
     def allow(self, model: Model | str, *names: str) -> None:
         """Refuse every option but these. ``model`` may be the words for what they do not go with."""
@@ -66,3 +66,6 @@ class Asked:
             if name in names:
                 option = f"--task {self.task}" if name == "task" else f"--{name.replace('_', '-')}"
                 raise UsageError(f"{option} does not go with {model if isinstance(model, str) else model.described}")
+
+
+_USUAL = vars(Asked()) | vars(Tuning())

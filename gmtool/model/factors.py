@@ -102,9 +102,9 @@ class Factors:
 
     def extended(self, extra: Iterable[tuple[Sequence[int], Floats]]) -> "Factors":
         """Return the product of these factors and some more."""
-        more = Factors.of(self.sizes, extra)
-        if not len(more):
+        if not (pairs := list(extra)):
             return self
+        more = Factors.of(self.sizes, pairs)
         return Factors(
             self.sizes,
             np.concatenate([self.scope_starts, more.scope_starts[1:] + len(self.members)]),
