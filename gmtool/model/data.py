@@ -24,14 +24,21 @@ def code_type(states: int) -> type[np.signedinteger[Any]]:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Data:
-    """Rows of states. ``codes`` may be given in any integer type, and is kept C-contiguous in the smallest."""
+    """Rows of states and numbers. ``codes`` may be given in any integer type, and is kept in the smallest.
+
+    A variable with no states is real: its codes are MISSING throughout, and its numbers are in ``reals``.
+    """
 
     variables: Variables
     codes: Codes  # [variable, row]: the state's index, or MISSING
     weights: Floats | None = None  # how many times each row counts; None is once each
+    reals: Floats | None = None  # [real variable, row], in the variables' order: the number, or NaN
 
     def __post_init__(self) -> None:
-        self.variables.check()
+        if self.reals is None:
+            self.variables.check()
+        else:
+            Variables(one if one.states else Variable(one.name, ("",)) for one in self.variables).check()
         codes = np.asarray(self.codes)
         if codes.ndim != 2 or len(codes) != len(self.variables) or codes.dtype.kind not in "iu":
             raise InputError("the codes must be integers, in one row for each variable")
@@ -43,6 +50,22 @@ class Data:
             if weights.shape != (len(self),) or not (weights.min(initial=0) >= 0 and weights.sum() < np.inf):
                 raise InputError("there must be one weight for each row, finite and not negative")
             object.__setattr__(self, "weights", weights)
+        if self.reals is not None:
+            reals = np.ascontiguousarray(self.reals, np.float64)
+            if reals.shape != (len(self.real_places), len(self)) or np.isinf(reals).any():
+                raise InputError("the numbers must be finite or NaN, in one row for each real variable")
+            object.__setattr__(self, "reals", reals if len(reals) else None)
+
+    @cached_property
+    def real_places(self) -> dict[int, int]:
+        """Each real variable's place in ``reals``."""
+        return {variable: place for place, variable in enumerate(np.flatnonzero(self.sizes == 0).tolist())}
+
+    def values(self, scope: Sequence[int]) -> Floats:
+        """Return the numbers of some real variables, as [variable, row]."""
+        if self.reals is None:
+            return np.empty((0, len(self)))
+        return self.reals[[self.real_places[variable] for variable in scope]]
 
     @cached_property
     def sizes(self) -> Ints:
@@ -61,6 +84,8 @@ class Data:
     def has_gaps(self) -> Flags:
         """For each variable, whether any of its cells is missing."""
         gaps: Flags = self.codes.min(axis=1, initial=0) < 0
+        if self.reals is not None:
+            gaps[self.sizes == 0] = np.isnan(self.reals).any(axis=1)
         return gaps
 
     def counts(self, scope: Sequence[int]) -> Floats:
@@ -78,13 +103,20 @@ class Data:
 
     def rows(self, which: Ints | Flags | slice) -> "Data":
         weights = None if self.weights is None else self.weights[which]
-        return replace(self, codes=self.codes[:, which], weights=weights)
+        reals = None if self.reals is None else self.reals[:, which]
+        return Data(self.variables, self.codes[:, which], weights, reals)
 
     def columns(self, scope: Sequence[int]) -> "Data":
-        return Data(Variables(self.variables[variable] for variable in scope), self.codes[list(scope)], self.weights)
+        variables = Variables(self.variables[variable] for variable in scope)
+        reals = None if self.reals is None else self.values([v for v in scope if v in self.real_places])
+        return Data(variables, self.codes[list(scope)], self.weights, reals)
 
     def without(self, variable: int) -> "Data":
         """Return the rows with this variable missing from them all."""
+        if self.reals is not None and variable in self.real_places:
+            reals = self.reals.copy()
+            reals[self.real_places[variable]] = np.nan
+            return replace(self, reals=reals)
         codes = self.codes.copy()
         codes[variable] = MISSING
         return replace(self, codes=codes)
@@ -99,8 +131,10 @@ class Data:
     def merged(self) -> tuple["Data", Ints]:
         """Return each distinct row once, with the weight of all its copies, and the new place of each old row.
 
-        The rows come out sorted, so their former order leaves no trace.
+        The rows come out sorted, so their former order leaves no trace. Rows with numbers are left as they are.
         """
+        if self.reals is not None:
+            return self, np.arange(len(self))
         keys, span = np.zeros(len(self), np.int64), 1
         for column, size in zip(self.codes, self.sizes.tolist(), strict=True):
             if span * (size + 1) >= 2**62:
