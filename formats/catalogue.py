@@ -61,6 +61,8 @@ FORMATS = (
     ),
 )
 WRITABLE = tuple(format.name for format in FORMATS if format.writers)
+EXTENSIONS = {extension for format in FORMATS for extension in format.extensions}
+_OF_ROWS = (".csv", ".tsv", ".parquet")
 _BLANKS_AND_COMMENTS = r"(?:\s+|\ufeff|(?://|[%#])[^\n]*|/\*.*?\*/)*+"
 _HEAD_BYTES = 1 << 16
 
@@ -112,6 +114,8 @@ def _format_of(source: Source) -> Format:
         raise InputError("the file is empty")
     if named:
         return named[0]
+    if extension in _OF_ROWS:
+        raise InputError("this is a table of data, and a model is wanted; 'gmtool learn' makes one from it")
     raise InputError(f"this is in none of the formats that gmtool reads ({', '.join(f.name for f in FORMATS)})")
 
 

@@ -17,9 +17,10 @@ from gmtool.model.data import code_type
 from gmtool.model.sheet import Column, LineFinder, Sheet
 from gmtool.model.variables import first_repeat
 
+from .catalogue import EXTENSIONS
 from .cells import from_cell
 from .data_layout import Layout, Record, layout_of, records
-from .source import PathLike, Source, label_of, load
+from .source import PathLike, Source, extension_of, label_of, load
 
 MOST_COLUMNS = 100_000
 _HEAD_BYTES = 1 << 20
@@ -43,6 +44,8 @@ def read_data(
         raise UsageError(f"the separator must be one ASCII character or 'tab', not {quoted(separator)}")
     with blaming(label_of(path)):
         source = load(path, encoding)
+        if extension_of(path) in EXTENSIONS:
+            raise InputError("this is named as a model is, and rows are wanted; 'gmtool info' names a model's command")
         if kind := _FOREIGN.get(source.data[:4]):
             raise InputError(f"this is {kind}; save the sheet as CSV")
         if source.data[:4] == b"PAR1":

@@ -24,6 +24,7 @@ from gmtool.stream.job import Job
 @dataclass(frozen=True, kw_only=True)
 class Description(Report):
     kind: str
+    command: str  # that answers questions about it
     facts: dict[str, Any]  # which there are depends on the kind; docs/graphs.md lists them
 
     def as_dict(self) -> dict[str, Any]:
@@ -37,7 +38,8 @@ def info(
 
     def solve(job: Job) -> Iterator[Description]:
         found = any_model(model, encoding)
-        yield Description(model=label_of(model), kind=str(found.kind), facts={} if check else _facts(found, job))
+        facts = {} if check else _facts(found, job)
+        yield Description(model=label_of(model), kind=str(found.kind), command=found.command, facts=facts)
 
     with blaming(label_of(model)):
         return drive(solve, Budget(**budget), lambda description: description)

@@ -35,8 +35,12 @@ def any_model(model: Model | PathLike, encoding: str) -> Model:
 def loaded(model: Model | PathLike, encoding: str, *kinds: type[Wanted]) -> Wanted:
     """Return the model. If it is of none of these kinds, say which command takes it."""
     if not isinstance(found := any_model(model, encoding), kinds):
-        raise InputError(f"this is {found.described}; the command for it is 'gmtool {found.command}'")
+        raise wrong_command(found)
     return found
+
+
+def wrong_command(model: Model) -> InputError:
+    return InputError(f"this is {model.described}; the command for it is 'gmtool {model.command}'")
 
 
 def loaded_network(model: Model | PathLike, encoding: str, job: Job) -> Network:

@@ -10,7 +10,7 @@ import numpy as np
 from gmtool import formats
 from gmtool.api.conditions import Conditions, Settings
 from gmtool.api.decision_answer import Sensitivity, entry_name, sensitivity_row
-from gmtool.api.loading import label_of, loaded, path_of
+from gmtool.api.loading import any_model, label_of, path_of, wrong_command
 from gmtool.decision.diagrams.appraisal import appraised
 from gmtool.decision.diagrams.gradients import telling_entries, with_entry
 from gmtool.decision.diagrams.induction import Strategy
@@ -60,7 +60,9 @@ def posterior_sensitivity(
     check_plot(tornado)
 
     def solve(job: Job) -> Iterator[PosteriorSensitivity]:
-        if not (network := loaded(model, encoding, Network)).is_normalised:
+        if (found := any_model(model, encoding)).command != "infer":
+            raise wrong_command(found)
+        if not (isinstance(network := found, Network) and network.is_normalised):
             raise InputError("sensitivity analysis needs a Bayesian network whose rows sum to one")
         conditions = Conditions.of(network, path_of(model), evidence, evidence_file, None, do)
         if len(event := Conditions.of(network, None, target, None, None, None).observed) != 1:

@@ -44,7 +44,7 @@ def _figure(key: str, value: Any) -> str:
 
 
 def _table(description: Description, style: Style) -> Iterator[str]:
-    yield title_line(description, description.kind, style)
+    yield title_line(description, f"{description.kind}, for gmtool {description.command}", style)
     facts = {key: value for key, value in description.facts.items() if value or key not in _DULL_IF_ZERO}
     labels = {key: _LABELS.get(key, key.replace("_", " ")) for key in facts}
     width = max(map(len, labels.values()), default=0)

@@ -108,7 +108,7 @@ class CredalNetwork(Model):
                 raise InputError("only separately specified rows can be contaminated, and this network has other sets")
             return replace(model, tables=separate)
         if model.kind is not Kind.BAYESIAN:
-            raise InputError(f"only a Bayesian network can be made credal, and this is {model.described}")
+            raise InputError(f"only a Bayesian network can be made credal; {model.described} is for 'gmtool infer'")
         if epsilon and any(variable.auxiliary for variable in model.variables):
             raise InputError("this network's tables are stored in parts, so their rows cannot be contaminated")
         tables = []
