@@ -14,7 +14,9 @@ from .source import PathLike, extension_of, label_of
 
 _HOMES = {
     "FormulaReader": "formula",
+    "parse_formula": "formula",
     "parse_graph": "graph",
+    "parse_question": "statements",
     "read_bif_pair": "credal_bif",
     "read_constraints": "dimacs",
     "read_data": "data",
@@ -22,6 +24,7 @@ _HOMES = {
     "read_partition": "policies",
     "read_policy": "policies",
     "read_separation_queries": "separation_queries",
+    "stream_data": "row_stream",
     "write_policy": "policies",
     "write_rows": "rows",
 }

@@ -4,6 +4,7 @@ import codecs
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 
@@ -11,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from gmtool import limits
-from gmtool.arrays import Flags
+from gmtool.arrays import Flags, Ints
 from gmtool.errors import InputError, UsageError, blaming, quoted, warn
 from gmtool.model.data import code_type
 from gmtool.model.sheet import Column, LineFinder, Sheet
@@ -39,9 +40,7 @@ def read_data(
     threads: int | None = None,
 ) -> Sheet:
     """Read CSV, TSV or Parquet, gzipped or not. What is None is found from the file. Blank rows are left out."""
-    separator = {"tab": "\t", "\\t": "\t"}.get(separator or "", separator)
-    if separator is not None and (len(separator) != 1 or not separator.isascii() or separator in '"\r\n\0'):
-        raise UsageError(f"the separator must be one ASCII character or 'tab', not {quoted(separator)}")
+    separator = named_separator(separator)
     with blaming(label_of(path)):
         source = load(path, encoding)
         if extension_of(path) in EXTENSIONS:
@@ -51,13 +50,20 @@ def read_data(
         if source.data[:4] == b"PAR1":
             sheet = _parquet(source.data, threads != 1)
         else:
-            sheet = _delimited(source, header, separator, threads != 1)
+            sheet = delimited(source, header, separator, threads != 1)
         if not sheet.columns or not len(sheet) or not len(sheet := _without_total(sheet)):
             raise InputError("the file has no rows of data")
         return sheet
 
 
-def _delimited(source: Source, header: bool | None, separator: str | None, use_threads: bool) -> Sheet:
+def named_separator(separator: str | None) -> str | None:
+    separator = {"tab": "\t", "\\t": "\t"}.get(separator or "", separator)
+    if separator is not None and (len(separator) != 1 or not separator.isascii() or separator in '"\r\n\0'):
+        raise UsageError(f"the separator must be one ASCII character or 'tab', not {quoted(separator)}")
+    return separator
+
+
+def delimited(source: Source, header: bool | None, separator: str | None, use_threads: bool) -> Sheet:
     from pyarrow import csv
 
     data = source.data if source.encoding == "utf-8" and source.data.isascii() else source.text().encode()
@@ -90,7 +96,8 @@ def _delimited(source: Source, header: bool | None, separator: str | None, use_t
     columns = _columns(layout.header or [""] * layout.width, table.columns)
     if has_quotes and any("\n" in text or "\r" in text for column in columns for text in column.texts):
         _check_rows(data, layout)  # a quote that is never closed would swallow the rows below it
-    return _tidied(columns, layout.header is not None, layout.separator, partial(_line_of, data, layout))
+    sheet = _tidied(columns, layout.header is not None, layout.separator, partial(_line_of, data, layout))
+    return replace(sheet, blanks=partial(_blanks, data, start, layout))
 
 
 def _parquet(data: bytes, use_threads: bool) -> Sheet:
@@ -173,6 +180,18 @@ def _body(data: bytes, layout: Layout, strict: bool = False) -> Iterator[Record]
 
 def _line_of(data: bytes, layout: Layout, row: int) -> int | None:
     return next((record.line for record in islice(_body(data, layout), row, None)), None)
+
+
+def _blanks(data: bytes, start: int, layout: Layout) -> Ints | None:
+    filler = b' \t"' + layout.separator.encode()
+    body = data[max(start - 1, 0) :].replace(b"\r\n", b"\n").replace(b"\r", b"\n").translate(None, filler)
+    if b"\n\n" not in body.rstrip():
+        return None
+    counts, above = [], layout.skipped_lines
+    for row in _body(data, layout):
+        counts += [row.line - above - 1] * (row.cells != layout.header)
+        above = row.last_line
+    return np.array(counts, np.intp)
 
 
 def _check_rows(data: bytes, layout: Layout) -> None:

@@ -27,6 +27,7 @@ KINDS = {
     **dict.fromkeys(("dynamic-network", "hmm", "state-space", "crf"), "json_temporal"),
     **dict.fromkeys(("belief-functions", "belief-network", "belief-hierarchy", "certainty-factors"), "json_belief"),
     **dict.fromkeys(("qualitative-network", "ranking-network"), "json_qualitative"),
+    "probabilistic-logic": "json_logic",
 }
 _LINE = 100
 

@@ -33,11 +33,13 @@ if TYPE_CHECKING:
         UsageError as UsageError,
     )
     from gmtool.formats import read as read, write as write
+    from gmtool.model.belief import BeliefFunctions as BeliefFunctions
     from gmtool.model.data import Data as Data
     from gmtool.model.graph import Graph as Graph
     from gmtool.model.network import Network as Network
 
 _HOMES = {
+    "BeliefFunctions": "model.belief",
     "Data": "model.data",
     "GmtoolError": "errors",
     "GmtoolWarning": "errors",

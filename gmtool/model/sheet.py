@@ -32,6 +32,7 @@ class Sheet:
     separator: str | None = None  # of a text file
     line_of: LineFinder = lambda row: None  # slow, and meant for messages
     weights: Floats | None = None
+    blanks: Callable[[], Ints | None] = lambda: None  # how many blank rows were left out above each row, if any were
 
     @classmethod
     def of(cls, data: Data) -> "Sheet":
