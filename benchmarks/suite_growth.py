@@ -31,12 +31,12 @@ _SAMPLED = {"ibound": 6, "samples": 200}
 _TURNS = {"task": "mpe", "iterations": 10}
 JOBS = [
     *(Job("infer", _LADDER, 2000, "variables", {"task": task}) for task in ("mar", "mpe")),
-    *(Job("infer", _LADDER, 500, "variables", {"method": name, "samples": 1000}) for name in ("lw", "ais")),
+    *(Job("infer", _LADDER, 200, "variables", {"method": name, "samples": 1000}) for name in ("lw", "ais")),
     Job("infer", _GRID, 900, "variables", {"method": "bp", "iterations": 20}),
     *(Job("infer", _GRID, 400, "variables", {"method": n, "ibound": 6, "iterations": 2}) for n in ("ijgp", "wmb")),
     *(Job("infer", _GRID, 400, "variables", {"method": n} | _SAMPLED) for n in ("search", "is-wmb", "is-ijgp")),
     *(Job("infer", _GRID, 400, "variables", {"method": n} | _SAMPLED) for n in ("samplesearch", "samplesearch-traces")),
-    Job("infer", _GRID, 400, "variables", {"method": "gibbs", "cutset": 4, "iterations": 10}),
+    Job("infer", _GRID, 100, "variables", {"method": "gibbs", "cutset": 4, "iterations": 4}),
     Job("infer", _GRID, 400, "variables", {"method": "low-rank", "task": "pr", "ibound": 9}),
     *(Job("infer", _GRID, 900, "variables", {"method": n} | _TURNS) for n in ("dual", "lns", "anneal")),
     Job("sample", lambda folder, _: _LADDER(folder, 16), 100_000, "rows"),

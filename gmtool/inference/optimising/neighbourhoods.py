@@ -11,6 +11,7 @@ from gmtool.inference.maxima import best_explanations
 from gmtool.inference.optimising.standing import Standing
 from gmtool.inference.planning.hypergraph import Hypergraph
 from gmtool.inference.planning.order_kernel import EliminationGraph
+from gmtool.inference.sampling.cutset import w_cutset
 from gmtool.inference.simplify import Simplified, restricted
 from gmtool.model.factors import Factors
 from gmtool.stream.job import Job
@@ -34,9 +35,7 @@ def best_nearby(
     ``start`` must be among them, with weight above zero. Hamze and de Freitas (2004), "From fields to trees".
     """
     part = restricted(factors, alive) if not alive.all() else Simplified(factors, alive, factors.state_starts)
-    graph, count = EliminationGraph(Hypergraph.of(part.factors)), len(factors.sizes)
-    bias = random.random(count) * random.choice([0.05, 0.3, 1.0])
-    fixed = graph.cutset(np.flatnonzero(part.factors.sizes > 1), bias, random.uniform(0.7, 1.3, count), width)
+    fixed = w_cutset(part.factors, width, random)
     if fixed.any():
         part = restricted(factors, alive & fixing(factors, start, fixed))
     try:

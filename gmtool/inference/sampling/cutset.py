@@ -1,17 +1,16 @@
 """Cutsets: variables that are sampled, so that the others can be summed exactly, for many samples at once."""
 
-import heapq
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
 
-from gmtool.arrays import Floats, log
+from gmtool.arrays import Flags, Floats, log
 from gmtool.errors import ImpossibleEvidence
 from gmtool.inference.planning.hypergraph import Hypergraph
+from gmtool.inference.planning.order_kernel import EliminationGraph
 from gmtool.inference.planning.planner import Passes, Schedule, schedule
-from gmtool.inference.propagation.buckets import Buckets
 from gmtool.inference.sampling.guide import Codes
 from gmtool.inference.sampling.means import state_shares
 from gmtool.inference.sums import marginals_along
@@ -21,34 +20,16 @@ from gmtool.stream.job import Job
 _BATCH_ENTRIES = 1 << 24
 
 
-def w_cutset(buckets: Buckets, width: float, spared: Collection[int] = (), free: int | None = None) -> list[int]:
-    """Return variables without which no bucket has over 2^width entries, in the buckets' order.
+def w_cutset(factors: Factors, width: float, random: np.random.Generator, spared: Flags | None = None) -> Flags:
+    """Flag variables without which the others can be summed in tables of 2^width entries, by a randomised greedy order.
 
-    It takes greedily the variable that is in most oversized buckets; the ``spared`` ones unwillingly, and ``free``
-    never. Bidyuk and Dechter (2004), "On finding minimal w-cutset".
+    A ``spared`` variable is taken only from among others that are spared, so at least one of those is always left.
+    Compare Bidyuk and Dechter (2004), "On finding minimal w-cutset".
     """
-    weight, mentions = buckets.log2_sizes, {variable: list[int]() for variable in buckets.order}
-    excess = {
-        v: weight[v] + sum(weight[other] for other in context) - width - 1e-9 for v, context in buckets.contexts.items()
-    }
-    for bucket in (bucket for bucket, over in excess.items() if over > 0):
-        for variable in (bucket, *buckets.contexts[bucket]):
-            mentions[variable].append(bucket)
-
-    def merit(variable: int) -> float:
-        relief = sum(min(excess[bucket], weight[variable]) for bucket in mentions[variable] if excess[bucket] > 0)
-        return relief * (1e-3 if variable in spared else 1.0)
-
-    queue, cutset = sorted((-merit(variable), variable) for variable in buckets.order if variable != free), []
-    while queue and queue[0][0] < 0:
-        _, variable = heapq.heappop(queue)
-        if (now := merit(variable)) and queue and -now > queue[0][0]:  # merits only fall, so they are renewed lazily
-            heapq.heappush(queue, (-now, variable))
-        elif now:
-            cutset.append(variable)
-            for bucket in mentions[variable]:
-                excess[bucket] -= weight[variable]
-    return sorted(cutset, key=buckets.position.__getitem__)
+    count = len(factors.sizes)
+    bias = random.random(count) * random.choice([0.05, 0.3, 1.0])
+    readiness = random.uniform(0.7, 1.3, count) * (1 if spared is None else np.where(spared, 1e-12, 1))
+    return EliminationGraph(Hypergraph.of(factors)).cutset(np.flatnonzero(factors.sizes > 1), bias, readiness, width)
 
 
 class Conditioner:

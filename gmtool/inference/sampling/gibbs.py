@@ -12,7 +12,6 @@ from gmtool.inference.contraction.table import linear_tables
 from gmtool.inference.elimination import collect
 from gmtool.inference.planning.planner import Passes
 from gmtool.inference.problem import Problem, Solution, Tuning
-from gmtool.inference.propagation.buckets import Buckets
 from gmtool.inference.sampling.cutset import Conditioner, w_cutset
 from gmtool.inference.sampling.guide import check_sizes
 from gmtool.inference.sampling.posterior import draw_along
@@ -37,13 +36,13 @@ class Chains:
         check_sizes(factors.sizes)
         self.factors, self.job, self.random = factors, job, np.random.default_rng([job.seed, 4])
         self.has_zeros = not factors.values.all()
-        width, buckets = _WIDTH if tuning.cutset is None else tuning.cutset, Buckets.of(factors, job)
-        self.blocks, undrawn = list[Conditioner](), set(buckets.order)
-        while undrawn:
+        width = _WIDTH if tuning.cutset is None else tuning.cutset
+        self.blocks, undrawn = list[Conditioner](), factors.sizes > 1
+        while undrawn.any():
             job.advance()
-            cutset = w_cutset(buckets, width, undrawn, free=min(undrawn))
-            self.blocks.append(Conditioner(factors, cutset, width, job))
-            undrawn.intersection_update(cutset)
+            cutset = w_cutset(factors, width, self.random, undrawn)
+            self.blocks.append(Conditioner(factors, np.flatnonzero(cutset).tolist(), width, job))
+            undrawn &= cutset
         starts = self.random.integers(0, factors.sizes, (tuning.chains, len(factors.sizes)))
         if self.has_zeros:
             from gmtool.inference.satisfiability import Feasibility

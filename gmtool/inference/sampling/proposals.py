@@ -110,6 +110,6 @@ def _with_cutset(problem: Problem, job: Job) -> tuple[Buckets, Conditioner | Non
     buckets, width = Buckets.of(problem.factors, job), problem.tuning.cutset
     if width is None:
         return buckets, None
-    cutset = w_cutset(buckets, width)
-    rest = sorted(set(buckets.order).difference(cutset), key=buckets.position.__getitem__)
+    is_cut = w_cutset(problem.factors, width, np.random.default_rng([job.seed, 5]))
+    rest, cutset = ([variable for variable in buckets.order if is_cut[variable] == side] for side in (False, True))
     return Buckets(buckets.sizes, buckets.scopes, rest + cutset), Conditioner(problem.factors, cutset, width, job)
