@@ -30,6 +30,8 @@ KINDS = {
     "probabilistic-logic": "json_logic",
 }
 _LINE = 100
+_NESTED = {dict, list, tuple}
+_encoded = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
 
 
 def parse(source: Source) -> Model:
@@ -98,13 +100,24 @@ def _module(name: str) -> ModuleType:
 def _laid_out(value: Any, indent: str, whole_line: bool = False) -> Iterator[str]:
     """Yield JSON as a person would type it: on one line what is short or has no parts, and else a part a line."""
     parts = value.values() if isinstance(value, dict) else value if isinstance(value, list | tuple) else ()
-    is_flat = not any(isinstance(part, dict | list | tuple) for part in parts)
-    if not whole_line and (is_flat or (len(parts) <= 8 and len(json.dumps(value)) + len(indent) <= _LINE)):
-        yield json.dumps(value, ensure_ascii=False)
+    is_flat = _NESTED.isdisjoint(map(type, parts))
+    may_fit = not whole_line and (is_flat or (len(parts) <= 8 and _may_fit([value], _LINE // 2)))
+    if may_fit and (len(line := _encoded(value)) + len(indent) <= _LINE or is_flat):
+        yield line
         return
     is_object = isinstance(value, dict)
     for number, (key, part) in enumerate(value.items() if is_object else enumerate(value)):
-        yield ("," if number else "{" if is_object else "[") + f"\n{indent}  "
-        yield f"{json.dumps(key, ensure_ascii=False)}: " if is_object else ""
+        opening = "," if number else "{" if is_object else "["
+        yield f"{opening}\n{indent}  {_encoded(key)}: " if is_object else f"{opening}\n{indent}  "
         yield from _laid_out(part, indent + "  ")
     yield f"\n{indent}" + ("}" if is_object else "]")
+
+
+def _may_fit(values: list[Any], most: int) -> bool:
+    """Whether there are at most so many values at all depths, which spares encoding a large table at every level."""
+    for value in values:
+        if type(value) in _NESTED:
+            if len(values) + len(value) > most:
+                return False
+            values += value.values() if isinstance(value, dict) else value
+    return True
