@@ -30,6 +30,13 @@ class Family(NamedTuple):
 MODELS = {
     "network": Family("learn_network", "learn_views", "A discrete network; numbers are binned."),
     "hybrid": Family("learn_hybrid", "learn_hybrid_views", "A network in which numbers are conditionally Gaussian."),
+    "hmm": Family(
+        "learn_hmm", "learn_sequence_views", "A hidden Markov model, by Baum-Welch or from --target's labels."
+    ),
+    "dbn": Family("learn_dbn", "learn_sequence_views", "A dynamic network: the arcs within a step, and between two."),
+    "state-space": Family("learn_linear", "learn_sequence_views", "A linear Gaussian model, by maximum likelihood."),
+    "local-level": Family("learn_linear", "learn_sequence_views", "A random walk seen through noise, likewise."),
+    "crf": Family("learn_crf", "learn_sequence_views", "A linear-chain conditional random field for --target."),
 }
 
 
@@ -39,6 +46,7 @@ class Request(Dialect):
 
     model: str = "network"
     # The columns
+    sequence: str | None = None
     columns: Names = None
     drop: Names = None
     numeric: Names = None
@@ -103,6 +111,7 @@ class Request(Dialect):
         is_steered = self.require or self.forbid or self.tiers or self.max_parents is not None or self.start
         is_free = not is_given and self.hidden
         return [
+            (self.sequence and self.model in ("network", "hybrid"), "--sequence goes with a --model of sequences"),
             (is_given and (self.method != "auto" or is_steered), "--graph leaves nothing to search for; see --start"),
             (is_given and self.bootstrap, "--bootstrap judges a search, and --graph leaves nothing to search for"),
             (method.needs_target and not (self.target or self.hidden), f"the method {self.method} needs --target"),

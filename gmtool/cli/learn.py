@@ -14,7 +14,7 @@ from gmtool.cli.options import FILE, repeated
 from gmtool.cli.output import Output
 from gmtool.cli.progress import progress_bar
 from gmtool.cli.row_options import dialect_options, require_a_file
-from gmtool.cli.runner import for_each_model, refuse_to_overwrite
+from gmtool.cli.runner import for_each_model
 from gmtool.errors import UsageError
 from gmtool.learning.independence import TESTS
 from gmtool.learning.markov import OBJECTIVES
@@ -40,9 +40,10 @@ def _setting(name: str, kind: Any, help: str, metavar: str | None = None) -> opt
 
 @click.command("learn", epilog=_EPILOG)
 @click.argument("data", type=FILE)
-@click.option("-o", "--output", type=FILE, help="Write the model here; a .dot file gets its graph alone.")
+@click.option("-o", "--output", type=options.NEW_FILE, help="Write the model here; a .dot file gets its graph alone.")
 @_setting("--model", str, "One of those below.", "NAME")
 @dialect_options
+@_setting("--sequence", str, "Says which sequence a row is of. [default: sequence or seq]", "COLUMN")
 @repeated("--columns", metavar="A,B,...", help="Use only these.")
 @repeated("--drop", metavar="A,B,...", help="Leave these out.")
 @repeated("--numeric", metavar="A,B,...", help="Bin these, however few their values.")
@@ -55,9 +56,9 @@ def _setting(name: str, kind: Any, help: str, metavar: str | None = None) -> opt
 @_setting("--method", str, "One of those below.", "NAME")
 @_setting("--score", SCORES, "What a search maximises, and what is reported.")
 @_setting("--ess", float, "The equivalent sample size of the score bdeu.", "N")
-@_setting("--target", str, "The class, for naive-bayes and tan, and for accuracy.", "COLUMN")
+@_setting("--target", str, "The class, for naive-bayes, tan and accuracy; the labels, for hmm and crf.", "COLUMN")
 @_setting("--graph", str, "Fit this and do not search: a model's file, a graph's, or text such as 'A -> B'.", "GRAPH")
-@_setting("--start", str, "Begin the search from this graph.", "GRAPH")
+@_setting("--start", str, "Begin the search from this graph, or fit this hmm or state-space model.", "GRAPH")
 @repeated("--require", metavar="'A -> B'", help="An arc that must be there.")
 @repeated("--forbid", metavar="'A -> B'", help="An arc that must not; 'A -- B' forbids both directions.")
 @repeated("--tier", "tiers", metavar="A,B,...", help="No arc leads from a later tier to an earlier one.")
@@ -77,8 +78,7 @@ def _setting(name: str, kind: Any, help: str, metavar: str | None = None) -> opt
 @_setting("--bootstrap", int, "Give each edge's strength over this many resamples.", "N")
 @_setting("--compare", str, "List the differences from this graph's equivalence class.", "GRAPH")
 @options.budget_options
-@click.option("--format", type=click.Choice(_FORMATS, case_sensitive=False), help="Of the report. [default: table]")
-@click.option("--json", "as_json", is_flag=True, help="Short for --format json.")
+@options.format_options(_FORMATS, "Of the report.")
 def command(data: str, output: str | None, format: str | None, as_json: bool, **asked: Any) -> int:
     """Learn a model from DATA, a CSV, TSV or Parquet file, and report on it.
 
@@ -87,14 +87,15 @@ def command(data: str, output: str | None, format: str | None, as_json: bool, **
       gmtool learn sample_models/orchard.csv -o orchard.bif
       gmtool learn sample_models/orchard.csv --method tan --target grade --folds 10
       gmtool learn sample_models/orchard.csv --forbid 'grade -> variety' --bootstrap 20
+      gmtool learn sample_models/reservoir.csv --model local-level --columns gauge -o level.json
     """
     report = Output.of(_FORMATS, format, as_json, "-")
     require_a_file(data)
     if output == "-":
         raise UsageError("standard output gets the report; give -o the name of a file, such as model.bif")
-    if output is not None:
-        refuse_to_overwrite(output, [data, asked["holdout"] or data])
-        formats.writable_format(output)
+    is_static = output is not None and formats.writable_format(output).name not in ("json", "dot")
+    if is_static and asked["model"] in MODELS.keys() - {"network", "hybrid"}:
+        raise UsageError("a model of sequences is written as json; 'gmtool convert --steps' unrolls it for the rest")
 
     def saved(learned: Any) -> Any:
         if output is not None:

@@ -28,7 +28,7 @@ def _table(answer: Learned, style: Style) -> Iterator[str]:
     header = "" if answer.header else ", with no header"
     yield f"{styled(harmless(answer.model or 'data'), style, bold=True)}: {answer.rows:,} rows{weight}{header}"
     yield ""
-    yield from columns(["column", "type", "missing", "states"], map(_column_row, answer.columns), style)
+    yield from column_lines(answer.columns, style)
     yield ""
     yield from _edges(answer, style)
     for title, figures in (("Held out", answer.holdout), ("Cross-validation", answer.cross_validation)):
@@ -49,6 +49,10 @@ def _table(answer: Learned, style: Style) -> Iterator[str]:
         proof = "the proved optimum" if answer.optimal else "not proved to be the optimum"
         yield f"Score ({answer.score_name}): {answer.score:.4f}" + ("" if answer.method == "given" else f", {proof}")
     yield guarantee_line(answer, style)
+
+
+def column_lines(readings: Sequence[dict[str, Any]], style: Style) -> Iterator[str]:
+    return columns(["column", "type", "missing", "states"], map(_column_row, readings), style)
 
 
 def _column_row(column: dict[str, Any]) -> list[str]:

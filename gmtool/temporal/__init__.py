@@ -1,0 +1,1 @@
+"""Inference and learning over time: chains of states, Kalman filters and particles."""
