@@ -13,7 +13,7 @@ from gmtool.errors import InputError, quoted
 from gmtool.model.base import Model
 from gmtool.model.dag import Cycle, parents_first
 from gmtool.model.factors import Scope
-from gmtool.model.graph import Graph, reachable
+from gmtool.model.graph import Graph
 from gmtool.model.network import Network
 
 LARGEST_UTILITY = 1e100
@@ -72,12 +72,16 @@ class InfluenceDiagram(Model):
 
     @cached_property
     def unordered(self) -> tuple[int, int] | None:
-        """Two decisions with no directed path between them, if there are any."""
-        pairs = pairwise(self.decisions)
-        return next(((a, b) for a, b in pairs if a not in self.parents[b] and a not in self.ancestors(b)), None)
-
-    def ancestors(self, variable: int) -> set[int]:
-        return reachable(self.parents[variable], self.parents)
+        """Two decisions with no directed path between them, if there are any. Such a path runs along ``order``."""
+        latest, swayed = None, set[int]()  # the last decision so far, and its descendants
+        for variable in self.order:
+            if not swayed.isdisjoint(self.parents[variable]):
+                swayed.add(variable)
+            if variable in self.observes:
+                if latest is not None and variable not in swayed:
+                    return latest, variable
+                latest, swayed = variable, {variable}
+        return None
 
     @property
     def is_precise(self) -> bool:

@@ -8,7 +8,8 @@ import numpy as np
 
 from gmtool.decision.diagrams.pairs import Pairs, first_best
 from gmtool.decision.diagrams.planning import planned
-from gmtool.decision.diagrams.problem import Policies, Problem, requisite_with_memory
+from gmtool.decision.diagrams.problem import Policies, Problem
+from gmtool.decision.diagrams.relevance import requisite_with_memory
 from gmtool.errors import ImpossibleEvidence
 from gmtool.inference.contraction.table import Table
 from gmtool.inference.elimination import eliminate

@@ -4,7 +4,8 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from gmtool.decision.diagrams.induction import Strategy
-from gmtool.decision.diagrams.problem import Arcs, Problem
+from gmtool.decision.diagrams.problem import Problem
+from gmtool.decision.diagrams.relevance import Arcs
 from gmtool.model.graph import reachable
 
 Solver = Callable[[Problem], Strategy]

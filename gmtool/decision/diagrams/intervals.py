@@ -19,7 +19,8 @@ from gmtool.decision.diagrams.appraisal import PolicyTable
 from gmtool.decision.diagrams.induction import Strategy, with_memory
 from gmtool.decision.diagrams.limited import count_policies, every_policy
 from gmtool.decision.diagrams.pairs import TIE
-from gmtool.decision.diagrams.problem import Arcs, Policies, Problem, requisite_with_memory
+from gmtool.decision.diagrams.problem import Policies, Problem
+from gmtool.decision.diagrams.relevance import Arcs, requisite_with_memory
 from gmtool.model.credal_sets import CredalSets
 from gmtool.model.dag import parents_first
 from gmtool.model.diagram import Bounds, InfluenceDiagram

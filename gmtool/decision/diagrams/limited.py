@@ -13,7 +13,8 @@ from gmtool.decision.diagrams.appraisal import appraised
 from gmtool.decision.diagrams.induction import Strategy, with_memory
 from gmtool.decision.diagrams.pairs import TIE, first_best
 from gmtool.decision.diagrams.planning import WIDEST, check_room
-from gmtool.decision.diagrams.problem import Arcs, Policies, Problem, reduced
+from gmtool.decision.diagrams.problem import Policies, Problem
+from gmtool.decision.diagrams.relevance import Arcs, reduced
 from gmtool.errors import NoAnswer
 from gmtool.model.factors import Factor
 from gmtool.stream.job import Job
