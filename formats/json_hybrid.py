@@ -204,7 +204,7 @@ def entries_of(model: HybridNetwork) -> dict[str, HybridNode]:
         if isinstance(node, Factor):
             rows = node.table.reshape(-1, len(states)) if node.scope[1:] else node.table.ravel()
             entries[name] = HybridNode(
-                states=States(states), parents=[names[v] for v in node.scope[:-1]], table=rows.tolist()
+                states=States(states), parents=[names[v] for v in node.scope[:-1]], table=Table(rows.tolist())
             )
             continue
         *weights, offset, variance = (own[0] if len(set(own)) == 1 else own for own in node.table.T.tolist())
