@@ -1,9 +1,9 @@
 """``gmtool.predict``."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, fields
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -16,9 +16,11 @@ from gmtool.learning import row_inference
 from gmtool.learning.assessment import accuracy_figures, most_probable
 from gmtool.learning.coding import Cells
 from gmtool.learning.credal_classifier import undominated_classes
+from gmtool.learning.numbers import number_name
 from gmtool.model.base import Model
 from gmtool.model.credal_network import CredalNetwork
 from gmtool.model.data import Data
+from gmtool.model.hybrid import HybridNetwork
 from gmtool.model.network import Network
 from gmtool.model.sheet import Column
 from gmtool.stream.answer import Answer, Guarantee
@@ -33,7 +35,7 @@ Values = dict[str, list[Any]]  # a value for each row, under each key
 class Predictions(Answer):
     """The results are arrays, with the rows first. ``rows`` gives them as the command's JSON does."""
 
-    task: str  # posterior, classes, impute or likelihood
+    task: str  # posterior, classes, regression, impute or likelihood
     target: str | None = None
     states: tuple[str, ...] | None = None  # of the target
     log_likelihood: float | None = None  # of all the rows together
@@ -43,6 +45,9 @@ class Predictions(Answer):
     probabilities: Floats | None = field(default=None, repr=False)  # [row, state]
     chosen: Flags | None = field(default=None, repr=False)  # [row, state]: the label, or the set of labels
     log_likelihoods: Floats | None = field(default=None, repr=False)
+    means: Floats | None = field(default=None, repr=False)  # of a real target; NaN in a row that cannot occur
+    variances: Floats | None = field(default=None, repr=False)
+    quantiles: dict[str, Floats] = field(default_factory=dict, repr=False)  # by the level, as text
     cells: list[Column] = field(default_factory=list, repr=False)  # imputed, or copied from the file
 
     @cached_property
@@ -68,6 +73,10 @@ class Predictions(Answer):
             values["probabilities"] = [own if labels else None for own, labels in zip(shares, self.labels, strict=True)]
         elif self.chosen is not None:
             values["labels"] = self.labels
+        if self.means is not None and self.variances is not None:
+            values |= {"mean": self.means.tolist(), "variance": self.variances.tolist()}
+        if self.quantiles:
+            values["quantiles"] = _by_row({level: own.tolist() for level, own in self.quantiles.items()})
         if self.log_likelihoods is not None:
             values["log_likelihood"] = self.log_likelihoods.tolist()
         return _by_row(values)
@@ -88,10 +97,12 @@ def predict(
     impute: bool = False,
     keep: Names = None,
     joint_prior: bool = False,
+    quantile: Sequence[float] | None = None,
     **options: Any,
 ) -> Predictions:
     """Answer for each row, given whatever it observes: the posterior of ``target``, or with ``impute`` the most
     probable state of each missing cell, or else the log-likelihood. A credal classifier gives a set of labels.
+    A real target gets its mean, its variance and each ``quantile``, and a real cell is imputed by its mean.
 
     ``keep`` names columns to copy into the result. The other options are those of ``Dialect``, and the limits.
     """
@@ -102,23 +113,31 @@ def predict(
 
     def solve(job: Job) -> Iterator[dict[str, Any]]:
         with blaming(label_of(model)):
-            network: Any = loaded(model, "utf-8", Network, CredalNetwork)
-            _check(network, target, joint_prior)
+            network: Any = loaded(model, "utf-8", Network, CredalNetwork, HybridNetwork)
             number = None if target is None else network.variables.number(target)
+            _check(network, number, joint_prior, quantile)
+        engine: Any = row_inference  # or the module with the same functions for a hybrid network
+        variables, read = network.variables, cast(Any, Dialect.cells)
+        if isinstance(network, HybridNetwork):
+            from gmtool.api import hybrid_rows
+            from gmtool.hybrid import prediction
+
+            network, engine, read = hybrid_rows.setting_of(network), prediction, hybrid_rows.real_cells
         with blaming(label_of_rows(data)):
-            cells = dialect.cells(data, budget.threads)
-            rows, unseen = matched_rows(cells, network.variables)
+            cells = read(dialect, data, budget.threads)
+            rows, unseen = matched_rows(cells, variables)
             copied = list(map(cells.sheet.column, names_in(keep, (column.name for column in cells.sheet.columns))))
         warn_of_unseen(unseen, label_of_rows(data))
         job.begin("predicting", len(rows))
         if impute:
-            results = _imputed(network, rows, cells, job)
+            results = _imputed(engine.imputed(network, rows, job), rows, cells)
+        elif number is None:
+            results = _likelihoods(engine.log_likelihoods(network, rows, job), rows)
+        elif variables[number].states:
+            results = _classes(engine, network, rows, number, joint_prior, job)
         else:
-            results = (
-                _likelihoods(network, rows, job)
-                if number is None
-                else _classes(network, rows, number, joint_prior, job)
-            )
+            results = hybrid_rows.regression(network, rows, number, quantile or (), job)
+            _warn_of_impossible(np.isnan(results["means"]))
         reports = [{"row": row + 1, "variable": variable, "text": text} for row, variable, text in unseen]
         yield {"cells": copied, "unseen": reports, "count": len(rows)} | results
 
@@ -130,17 +149,19 @@ def predict(
         return drive(solve, budget, finish)
 
 
-def _check(network: Network | CredalNetwork, target: str | None, joint_prior: bool) -> None:
+def _check(network: Any, target: int | None, joint_prior: bool, quantile: Sequence[float] | None) -> None:
+    if quantile and (target is None or network.variables[target].states):
+        raise UsageError("--quantile goes with a --target that is real")
     if isinstance(network, CredalNetwork) and target is None:
         raise InputError("a credal network predicts sets of labels, so it needs --target")
-    if isinstance(network, Network) and joint_prior:
+    if not isinstance(network, CredalNetwork) and joint_prior:
         raise InputError(f"--joint-prior goes with a credal classifier, and this is {network.described}")
 
 
-def _classes(network: Network | CredalNetwork, rows: Data, target: int, joint_prior: bool, job: Job) -> dict[str, Any]:
-    name, states, _ = network.variables[target]
-    if isinstance(network, Network):
-        shares = row_inference.posteriors(network, rows, target, job)
+def _classes(engine: Any, network: Any, rows: Data, target: int, joint_prior: bool, job: Job) -> dict[str, Any]:
+    name, states, _ = rows.variables[target]
+    if not isinstance(network, CredalNetwork):
+        shares = engine.posteriors(network, rows, target, job)
         chosen = most_probable(shares)
     else:
         shares, chosen = None, undominated_classes(network, rows, target, joint_prior, job)
@@ -150,22 +171,30 @@ def _classes(network: Network | CredalNetwork, rows: Data, target: int, joint_pr
     return results | {"task": "classes" if shares is None else "posterior", "assessment": figures or None}
 
 
-def _likelihoods(network: Network, rows: Data, job: Job) -> dict[str, Any]:
-    logs, counts = row_inference.log_likelihoods(network, rows, job), rows.row_weights > 0
+def _likelihoods(logs: Floats, rows: Data) -> dict[str, Any]:
+    counts = rows.row_weights > 0
     _warn_of_impossible(logs == -np.inf)
     total = float(rows.row_weights[counts] @ logs[counts])
     return {"task": "likelihood", "log_likelihoods": logs, "log_likelihood": total}
 
 
-def _imputed(network: Network, rows: Data, cells: Cells, job: Job) -> dict[str, Any]:
+def _imputed(filled: Data, rows: Data, cells: Cells) -> dict[str, Any]:
     """Keep what the file says, and fill the rest in. The variables that it has no column for come last."""
-    filled, columns = row_inference.imputed(network, rows, job), {one.name: one for one in cells.sheet.columns}
-    _warn_of_impossible(filled.codes.min(axis=0) < 0)
-    for name, number in network.variables.numbers.items():
+    columns, is_left = {one.name: one for one in cells.sheet.columns}, np.zeros(len(rows), np.bool_)
+    for name, number in rows.variables.numbers.items():
         _, texts, codes = columns.get(name) or Column(name, [""], np.zeros(len(rows), np.int8))
-        is_filled = filled.codes[number] != rows.codes[number]
-        codes = np.where(is_filled, filled.codes[number] + np.intp(len(texts)), codes)
-        columns[name] = Column(name, [*texts, *network.variables[number].states], codes)
+        labels, before, after = list(rows.variables[number].states), rows.codes[number], filled.codes[number]
+        if not labels:
+            values = filled.values([number])[0]
+            is_new = np.isnan(rows.values([number])[0]) | (name in getattr(cells, "ready", ()))
+            is_new &= ~np.isnan(values)
+            labels, after = (
+                list(map(number_name, values[is_new].tolist())),
+                np.where(is_new, is_new.cumsum() - 1, before),
+            )
+        is_left |= after < 0 if rows.sizes[number] else np.isnan(values)
+        columns[name] = Column(name, [*texts, *labels], np.where(after != before, after + np.intp(len(texts)), codes))
+    _warn_of_impossible(is_left)
     return {"task": "impute", "cells": list(columns.values())}
 
 

@@ -3,27 +3,32 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
-from typing import BinaryIO, Unpack
+from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple, Unpack
 
 import numpy as np
 
 from gmtool import formats
-from gmtool.api.conditions import Conditions, Constraints, Likelihoods, Names, Settings, split_names
-from gmtool.api.loading import label_of, loaded_network, path_of
+from gmtool.api.asked import Asked
+from gmtool.api.conditions import Conditions, Constraints, Likelihoods, Settings
+from gmtool.api.loading import any_model, label_of, loaded, loaded_network, path_of
+from gmtool.api.names import Names, split_names
 from gmtool.arrays import Ints
-from gmtool.errors import NoAnswer, UsageError, blaming, quoted, suggestion, warn
+from gmtool.errors import NoAnswer, UsageError, blaming, require_one_of, warn
 from gmtool.formats import PathLike
 from gmtool.inference.problem import Tuning
 from gmtool.inference.sampling.sources import SOURCES, ForwardSampler, Source
 from gmtool.inference.simplify import simplify
 from gmtool.model.base import Model
-from gmtool.model.data import MISSING, Data, code_type
+from gmtool.model.data import Data, code_type
 from gmtool.model.graph import reachable
 from gmtool.model.variables import Variables
 from gmtool.stream.answer import Answer, Guarantee
 from gmtool.stream.budget import Budget, Limits, in_bytes
 from gmtool.stream.driver import drive
 from gmtool.stream.job import Job
+
+if TYPE_CHECKING:
+    from gmtool.hybrid.draws import Draws
 
 FORMATS = ("csv", "table", "json", "parquet")
 _EXTENSIONS = {".csv": "csv", ".txt": "table", ".json": "json", ".parquet": "parquet", "": "csv"}
@@ -50,6 +55,7 @@ def sample(
     do: Settings | None = None,
     constraint: Constraints | None = None,
     constraint_file: PathLike | None = None,
+    steps: int | None = None,
     columns: Names = None,
     missing: float = 0.0,
     method: str = "auto",
@@ -66,23 +72,35 @@ def sample(
 
     The rows hold ``columns``, or every variable, with a share ``missing`` of the cells blanked at random. They are
     returned as ``data`` or, in constant memory, written to ``output``. Where exact sampling does not fit, they have
-    weights, and a ``GmtoolWarning`` says so.
+    weights, and a ``GmtoolWarning`` says so. From a model over time, ``n`` sequences of so many ``steps`` are drawn.
     """
     spending, tuning = Budget(**budget), Tuning(ibound=ibound, cutset=cutset, iterations=iterations)
-    if method not in SOURCES:
-        raise UsageError(f"there is no method {quoted(method)}{suggestion(method, SOURCES)}")
+    require_one_of(SOURCES, method, "method")
     if n < 0 or not 0 <= missing <= 1:
         raise UsageError("the number of rows must not be negative, and the share that is missing must lie in [0, 1]")
     if (format := format or _EXTENSIONS.get(formats.extension_of(output or ""))) not in FORMATS:
         raise UsageError(f"rows can be written as {', '.join(FORMATS)}; name one by the extension, or with --format")
+    conditions: dict[str, Any] = {"evidence": evidence, "evidence_file": evidence_file, "likelihood": likelihood}
+    conditions |= {"do": do, "constraint": constraint, "constraint_file": constraint_file}
 
     def solve(stream: BinaryIO | None, job: Job) -> Iterator[Samples]:
-        network = loaded_network(model, encoding, job)
-        given = Conditions.of(
-            network, path_of(model), evidence, evidence_file, likelihood, do, constraint, constraint_file
-        )
-        rows = _Rows(given, _columns(network.variables, columns), missing, method, tuning, job)
-        batches, source = rows.batches(n), rows.source
+        found = any_model(model, encoding)
+        if found.command == "track":
+            from gmtool.api.sample_sequences import sequences
+
+            Asked(**conditions, method=method, tuning=tuning).allow(found)
+            source = _Rows(*sequences(found, n, steps, columns, missing, job))
+        elif steps is not None:
+            raise UsageError(f"--steps goes with a model over time, and this is {found.described}")
+        else:
+            draws = _draws(found, path_of(model), conditions, columns, method, tuning, job)
+            source = _Rows(
+                draws.variables, _batches(draws, n, missing, job), draws.method, draws.is_weighted, draws.details
+            )
+        if source.is_weighted:
+            warn(f"these rows are weighted ({source.method}): use each in proportion to its weight")
+        elif source.method == "gibbs":
+            warn(f"these rows come from Markov chains (R-hat {source.details['r_hat']:.3g}), so they are correlated")
 
         def described() -> Samples:
             is_exact = source.method in ("exact", "forward")
@@ -96,11 +114,17 @@ def sample(
             )
 
         if stream is None:
-            data = rows.gathered(n, batches)
+            data = _gathered(source, n * (steps or 1), job)
             yield replace(described(), data=data)
         else:
             formats.write_rows(
-                stream, format, rows.variables, source.is_weighted, batches, lambda: described().as_dict(), shown
+                stream,
+                format,
+                source.variables,
+                source.is_weighted,
+                source.batches,
+                lambda: described().as_dict(),
+                shown,
             )
             yield described()
 
@@ -108,18 +132,48 @@ def sample(
         return drive(lambda job: solve(stream, job), spending, lambda samples: samples)
 
 
+class _Rows(NamedTuple):
+    variables: Variables
+    batches: Iterable[Data]
+    method: str = "forward"
+    is_weighted: bool = False
+    details: dict[str, float] = {}
+
+
+def _draws(
+    model: Model,
+    path: PathLike | None,
+    conditions: dict[str, Any],
+    columns: Names,
+    method: str,
+    tuning: Tuning,
+    job: Job,
+) -> "_Draws | Draws":
+    if model.kind != "hybrid-network":
+        network = loaded_network(model, "", job)
+        return _Draws(
+            Conditions.of(network, path, **conditions), _columns(network.variables, columns), method, tuning, job
+        )
+    from gmtool.api.hybrid_conditions import HybridConditions
+    from gmtool.hybrid.draws import METHODS, Draws
+    from gmtool.model.hybrid import HybridNetwork
+
+    require_one_of(METHODS, method, "method for a hybrid network")
+    Asked(tuning=tuning).refuse(model, "cutset")
+    given = HybridConditions.of(loaded(model, "", HybridNetwork), **conditions)
+    return Draws(given.setting, given.row, _columns(given.network.variables, columns), method, tuning, job)
+
+
 def _columns(variables: Variables, names: Names) -> list[int]:
     return list(map(variables.number, split_names(names, variables.numbers))) or list(variables.numbers.values())
 
 
-class _Rows:
+class _Draws:
     """In a Bayesian network only the ancestors of the conditions need inference; the rest are drawn forwards."""
 
-    def __init__(
-        self, given: Conditions, columns: list[int], missing: float, method: str, tuning: Tuning, job: Job
-    ) -> None:
+    def __init__(self, given: Conditions, columns: list[int], method: str, tuning: Tuning, job: Job) -> None:
         network, factors = given.network, given.factors
-        self.columns, self.missing, self.job, self.random = columns, missing, job, np.random.default_rng(job.seed)
+        self.columns, self.job, self.random = columns, job, np.random.default_rng(job.seed)
         self.variables = Variables(network.variables[column] for column in columns)
         self.code_type, self.count = code_type(int(factors.sizes.max(initial=1))), len(factors.sizes)
         needed, later = np.ones(self.count, np.bool_), []
@@ -139,38 +193,35 @@ class _Rows:
             self.states_left = {v: simplified.states_left(v) for v in np.flatnonzero(needed).tolist()}
             draw_from = SOURCES[method if (simplified.factors.sizes > 1).any() else "exact"]
             self.source = draw_from(simplified.factors, tuning, self.random, job)
-        if self.source.is_weighted:
-            warn(f"these rows are weighted ({self.source.method}): use each in proportion to its weight")
-        elif self.source.method == "gibbs":
-            warn(
-                f"these rows come from Markov chains (R-hat {self.source.details['r_hat']:.3g}), so they are correlated"
-            )
+        self.method, _, self.is_weighted, self.details = self.source
 
-    def batches(self, count: int) -> Iterator[Data]:
-        at_once = min(max(_BATCH_CELLS // self.count, 256), _MOST_ROWS)
-        done = 0
-        while done < count:
-            drawn, weights = self.source.draw(min(at_once, count - done))
-            codes = np.zeros((self.count, drawn.shape[1]), self.code_type)
-            for variable, states in self.states_left.items():
-                codes[variable] = states[drawn[variable]]
-            self.forward.fill(codes, self.random, self.job)
-            codes = codes[self.columns]
-            if self.missing:
-                codes[self.random.random(codes.shape, np.float32) < self.missing] = MISSING
-            done += codes.shape[1]
-            self.job.begin("sampling", count)
-            self.job.advance(done)
-            yield Data(self.variables, codes, weights)
+    def draw(self, most: int) -> Data:
+        drawn, weights = self.source.draw(most)
+        codes = np.zeros((self.count, drawn.shape[1]), self.code_type)
+        for variable, states in self.states_left.items():
+            codes[variable] = states[drawn[variable]]
+        self.forward.fill(codes, self.random, self.job)
+        return Data(self.variables, codes[self.columns], weights)
 
-    def gathered(self, count: int, batches: Iterable[Data]) -> Data:
-        if self.job.room_for(size := count * (len(self.columns) * np.dtype(self.code_type).itemsize + 8)) < size:
-            raise NoAnswer(f"the rows need {in_bytes(size)}, which is over the memory limit; write them to a file")
-        codes = np.empty((len(self.columns), count), self.code_type)
-        weights, done = np.empty(count) if self.source.is_weighted else None, 0
-        for batch in batches:
-            codes[:, done : done + len(batch)] = batch.codes
-            if weights is not None:
-                weights[done : done + len(batch)] = batch.weights
-            done += len(batch)
-        return Data(self.variables, codes, weights)
+
+def _batches(draws: "_Draws | Draws", count: int, missing: float, job: Job) -> Iterator[Data]:
+    at_once, done = min(max(_BATCH_CELLS // draws.count, 256), _MOST_ROWS), 0
+    while done < count:
+        batch = draws.draw(min(at_once, count - done))
+        done += len(batch)
+        job.begin("sampling", count)
+        job.advance(done)
+        yield batch.blanked(draws.random.random(batch.codes.shape, np.float32) < missing) if missing else batch
+
+
+def _gathered(rows: _Rows, count: int, job: Job) -> Data:
+    """``count`` is about how many rows there will be."""
+    sizes = [len(variable.states) for variable in rows.variables]
+    kind, reals = code_type(max(sizes)), sizes.count(0)
+    if job.room_for(size := 2 * count * (len(sizes) * np.dtype(kind).itemsize + 8 * (reals + rows.is_weighted))) < size:
+        raise NoAnswer(f"the rows need {in_bytes(size)}, which is over the memory limit; write them to a file")
+    batches = list(rows.batches)
+    codes = np.hstack([np.empty((len(sizes), 0), kind), *(batch.codes for batch in batches)])
+    numbers = np.hstack([np.empty((reals, 0)), *(batch.reals for batch in batches if batch.reals is not None)])
+    weights = np.hstack([np.empty(0), *(batch.row_weights for batch in batches)]) if rows.is_weighted else None
+    return Data(rows.variables, codes, weights, numbers if reals else None)

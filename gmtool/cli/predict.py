@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import click
+import numpy as np
 
 from gmtool.api.predict import Predictions, predict
 from gmtool.cli import options, started
@@ -24,6 +25,10 @@ def _columns(answer: Predictions) -> list[tuple[str, Sequence[Any]]]:
         shares = answer.probabilities.astype(object)
         shares[~answer.probabilities.any(axis=1)] = None
         shown += [(f"P({state})", own) for state, own in zip(answer.states or (), shares.T.tolist(), strict=True)]
+    if answer.means is not None and answer.variances is not None:
+        figures = {"mean": answer.means, "sd": np.sqrt(answer.variances)}
+        figures |= {f"q{level}": own for level, own in answer.quantiles.items()}
+        shown += [(name, np.ma.masked_invalid(own).tolist()) for name, own in figures.items()]
     if answer.log_likelihoods is not None:
         shown.append(("log_likelihood", answer.log_likelihoods.tolist()))
     return shown
@@ -37,6 +42,8 @@ def _csv(answer: Predictions) -> Iterator[Sequence[object]]:
 
 def _table(answer: Predictions, style: Style) -> Iterator[str]:
     def text(value: object) -> str:
+        if isinstance(value, float) and answer.task == "regression":
+            return f"{value:.8g}"
         if isinstance(value, float):
             return probability(value) if answer.task == "posterior" else f"{value:.4f}"
         return "" if value is None else str(value)
@@ -45,7 +52,9 @@ def _table(answer: Predictions, style: Style) -> Iterator[str]:
     yield from columns(header, rows, style)
     yield ""
     if answer.assessment is not None:
-        yield from assessment_lines("Against the file's own labels", answer.assessment, style)
+        yield from assessment_lines(
+            f"Against the file's own {'labels' if answer.states else 'values'}", answer.assessment, style
+        )
     if answer.log_likelihood is not None:
         yield f"Log-likelihood: {answer.log_likelihood:.4f}"
     yield guarantee_line(answer, style)
@@ -58,8 +67,9 @@ VIEWS = Views(_table, _csv)
 @click.argument("model", type=options.FILE)
 @click.argument("data", type=options.FILE)
 @options.batch_options
-@click.option("--target", metavar="VAR", help="Give its posterior and label; a column of that name is not looked at.")
-@click.option("--impute", is_flag=True, help="Write the rows back, with each missing cell's most probable state.")
+@click.option("--target", metavar="VAR", help="Give its posterior; a column of that name is not looked at.")
+@click.option("--quantile", type=float, multiple=True, metavar="P", help="Of a real-valued target. Repeatable.")
+@click.option("--impute", is_flag=True, help="Write the rows back, with each gap's most probable state, or its mean.")
 @options.repeated("--keep", metavar="A,B,...", help="Copy these columns, such as an identifier, into the result.")
 @click.option("--joint-prior", is_flag=True, help="Use a naive credal network as Zaffalon's naive credal classifier.")
 @dialect_options

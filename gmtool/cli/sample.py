@@ -18,6 +18,7 @@ _METHOD_HELP = "auto is exact where that fits, and else gives weighted rows by i
 
 @click.command("sample")
 @click.option("-n", "--rows", "n", type=click.IntRange(0), default=10, metavar="N", help="How many. [default: 10]")
+@click.option("--steps", type=click.IntRange(1), metavar="T", help="Of a model over time: draw N sequences this long.")
 @options.evidence_options
 @options.constraint_options
 @options.repeated("--columns", metavar="VAR", help="A variable to write, or several with commas; without any, all.")
@@ -38,6 +39,7 @@ def command(models: tuple[str, ...], format: str | None, as_json: bool, output: 
       gmtool sample sample_models/greenhouse.bif -n 1000 -e leaves=wilted -o rows.csv
       gmtool sample sample_models/greenhouse.bif --columns pump,soil --missing 0.2
       gmtool sample sample_models/rota.cnf -n 5
+      gmtool sample sample_models/kiln.json -e reading=1150
     """
     if as_json and format not in (None, "json"):
         raise UsageError(f"--json and --format {format} do not go together")

@@ -47,6 +47,9 @@ class Moments(NamedTuple):
         between = (self.counts * share)[:, None, None] * step[:, :, None] * step[:, None, :]
         return Moments(counts, self.means + share[:, None] * step, self.scatters + other.scatters + between)
 
+    def only(self, places: list[int]) -> "Moments":
+        return Moments(self.counts, self.means[:, places], self.scatters[:, places][:, :, places])
+
     def pooled(self) -> "Moments":
         between = Moments.of(self.means.T, self.counts)
         return between._replace(scatters=between.scatters + self.scatters.sum(axis=0))

@@ -121,6 +121,11 @@ class Data:
         codes[variable] = MISSING
         return replace(self, codes=codes)
 
+    def blanked(self, cells: Flags) -> "Data":
+        """Return the rows with some cells missing, which are flagged as [variable, row]."""
+        reals = None if self.reals is None else np.where(cells[self.sizes == 0], np.nan, self.reals)
+        return replace(self, codes=np.where(cells, MISSING, self.codes), reals=reals)
+
     def with_gaps_as_states(self) -> "Data":
         """Return complete rows, in which a variable that has gaps has one more state, the last, to stand for them."""
         sizes = self.sizes + self.has_gaps
