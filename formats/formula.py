@@ -1,72 +1,74 @@
 """Formulas over names. The grammar is in formula.lark."""
 
-import numpy as np
+import re
+from functools import cache
+
 from lark import Lark, Token, Transformer, UnexpectedInput, v_args
 
 from gmtool.errors import InputError, quoted
-from gmtool.model.circuit import Circuit, Connective, Truth
+from gmtool.model.circuit import Circuit
+from gmtool.model.formula import Atom, Conjunction, Formula
 from gmtool.model.variables import Variables
 
-Conjunction = list[Truth]  # kept apart for as long as possible, so that each can be a small factor of its own
+Steps = list[Atom | str]
+
+QUOTED = r""""[^"]*"|'[^']*'"""
+_FOREIGN = re.compile(rf"{QUOTED}|<?->|!=|(?P<sign>[&|!~^¬∧∨→↔<>+*;]|(?<![^\s(])-)")
 
 
 class FormulaReader:
-    """Reads formulas into a circuit. Their tables are built during the parse, so nesting needs no recursion."""
+    """Reads formulas about known variables into a circuit."""
 
-    def __init__(self, variables: Variables, circuit: Circuit) -> None:
-        self._parser = Lark.open(
-            "formula.lark", rel_to=__file__, parser="lalr", transformer=_Tables(variables, circuit)
-        )
-
-    def read(self, text: str) -> Conjunction:
-        try:
-            return self._parser.parse(text)  # type: ignore[return-value]
-        except UnexpectedInput as error:
-            ended = getattr(getattr(error, "token", None), "type", "") == "$END"
-            where = "it ends too soon" if ended else f"at {quoted(text[error.pos_in_stream :], 20)}"
-            raise InputError(f"cannot read the formula {quoted(text)}: {where}; write it as A=x or not B=y") from None
-
-
-@v_args(inline=True)
-class _Tables(Transformer[Token, Conjunction]):
     def __init__(self, variables: Variables, circuit: Circuit) -> None:
         self.variables, self.circuit = variables, circuit
 
-    def has(self, name: str, *states: str) -> Conjunction:
-        number = self.variables.number(_plain(name))
-        return [self.circuit.atom(number, [self.variables[number].state_index(_plain(state)) for state in states])]
+    def read(self, text: str) -> Conjunction:
+        return parse_formula(text).conjuncts(self.variables, self.circuit)
 
-    def lacks(self, name: str, state: str) -> Conjunction:
+
+def parse_formula(text: str) -> Formula:
+    try:
+        return Formula(text.strip(), tuple(_parser().parse(text)))  # type: ignore[arg-type]
+    except UnexpectedInput as error:
+        ended = getattr(getattr(error, "token", None), "type", "") == "$END"
+        where = "it ends too soon" if ended else f"at {quoted(text[error.pos_in_stream :], 20)}"
+        raise InputError(f"cannot read the formula {quoted(text)}: {where}; write it as A=x or not B=y") from None
+
+
+def parse_open_formula(text: str) -> Formula:
+    """Read a formula whose atoms need no declaring. There ``a&b`` or ``true`` must not pass for one more atom."""
+    if sign := next((match["sign"] for match in _FOREIGN.finditer(text) if match["sign"]), None):
+        advice = "write not, and, or, xor, -> and <->, and put a name that holds the sign in quotes"
+        raise InputError(f"{quoted(sign)} is no connective, in {quoted(text.strip())}; {advice}")
+    formula = parse_formula(text)
+    for name, _ in formula.atoms:
+        if name.casefold() in ("", "true", "false", "not", "and", "or", "xor", "implies", "iff"):
+            raise InputError(f"{quoted(name)} cannot be an atom, in {quoted(formula.text)}")
+    return formula
+
+
+@cache
+def _parser() -> Lark:
+    return Lark.open("formula.lark", rel_to=__file__, parser="lalr", transformer=_Postfix())
+
+
+@v_args(inline=True)
+class _Postfix(Transformer[Token, Steps]):
+    """Runs during the parse, so nesting needs no recursion."""
+
+    def has(self, name: str, *states: str) -> Steps:
+        return [Atom(_plain(name), tuple(map(_plain, states)))]
+
+    def lacks(self, name: str, state: str) -> Steps:
         return self.negation(self.has(name, state))
 
-    def holds(self, name: str) -> Conjunction:
-        number = self.variables.number(_plain(name))
-        return [self.circuit.atom(number, [self.variables[number].true_state()])]
+    def negation(self, steps: Steps) -> Steps:
+        steps.append("not")
+        return steps
 
-    def negation(self, formula: Conjunction) -> Conjunction:
-        return [self._whole(formula).negated()]
-
-    def both(self, one: Conjunction, other: Conjunction) -> Conjunction:
-        one += other
-        return one
-
-    def either(self, one: Conjunction, other: Conjunction) -> Conjunction:
-        return self._joined(np.logical_or, one, other)
-
-    def just_one(self, one: Conjunction, other: Conjunction) -> Conjunction:
-        return self._joined(np.logical_xor, one, other)
-
-    def implies(self, one: Conjunction, other: Conjunction) -> Conjunction:
-        return self._joined(np.less_equal, one, other)
-
-    def iff(self, one: Conjunction, other: Conjunction) -> Conjunction:
-        return self._joined(np.equal, one, other)
-
-    def _whole(self, formula: Conjunction) -> Truth:
-        return self.circuit.combine(np.logical_and, formula)
-
-    def _joined(self, connective: Connective, one: Conjunction, other: Conjunction) -> Conjunction:
-        return [self.circuit.combine(connective, [self._whole(one), self._whole(other)])]
+    def joined(self, steps: Steps, connective: Token, other: Steps) -> Steps:
+        steps += [*other, connective.type.lower()]
+        return steps
 
 
 def _plain(name: str) -> str:

@@ -1,0 +1,1 @@
+"""Dempster-Shafer belief functions, and certainty factors."""
