@@ -1,13 +1,14 @@
 """``gmtool.credal_bounds``."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import Unpack
 
 from gmtool import formats
 from gmtool.api.conditions import Conditions, Likelihoods, Settings
 from gmtool.api.credal_answer import CredalBounds, named_answer
 from gmtool.api.credal_questions import Asked, Event, Function
-from gmtool.api.loading import label_of, loaded, path_of
+from gmtool.api.loading import any_model, label_of, loaded, path_of
 from gmtool.credal.methods import Independence, check_method
 from gmtool.credal.portfolio import Portfolio
 from gmtool.credal.problem import Conditioned
@@ -50,16 +51,40 @@ def credal_bounds(
     the expectation of ``expect``, which maps a variable, or a tuple of them, to a table of values; and with
     ``of_evidence``, the probability of the evidence. If none of these is given, every variable is the query.
     ``attain`` is ``lower`` or ``upper``, and asks for the ordinary network that reaches that bound.
+
+    The model may also be statements in probabilistic logic. Each ``query`` is then a formula, such as ``"a | b or c"``.
     """
-    check_method(method, independence)
     spending, strong = Budget(**budget), independence == Independence.STRONG
     if attain not in (None, "lower", "upper"):
         raise UsageError("the bound to attain is 'lower' or 'upper'")
     if attain and (not strong or method in ("2u", "ar", "ar-plus", "relaxation")):
         raise UsageError("a network that attains a bound needs strong independence, and a method that finds members")
+    for_networks = {
+        "epsilon": epsilon is not None,
+        "likelihood": likelihood,
+        "do": do,
+        "evidence-file": evidence_file,
+        "query-file": query_file,
+        "event": event,
+        "expect": expect,
+        "function-file": function_file,
+        "of-evidence": of_evidence,
+        "undominated": undominated,
+        "attaining": attain,
+        "independence": not strong,
+    }
 
-    def solve(job: Job) -> Iterator[tuple[Conditions, Asked, Portfolio]]:
-        network = credal_network(model, upper, epsilon, encoding)
+    def solve(job: Job) -> Iterator[Callable[[], CredalBounds]]:
+        found = model if upper else any_model(model, encoding)
+        if isinstance(found, Model) and found.kind == "probabilistic-logic":
+            from gmtool.api.credal_logic import answers
+
+            if other := next((name for name, value in for_networks.items() if value), None):
+                raise UsageError(f"--{other} does not go with {found.described}; ask about formulas with -q")
+            yield from answers(found, query, evidence, method, label_of(model), job)
+            return
+        check_method(method, independence)
+        network = credal_network(found, upper, epsilon, encoding)
         _check_sets(network, strong, method, attain)
         conditions = Conditions.of(network.skeleton, path_of(model), evidence, evidence_file, likelihood, do)
         asked = Asked.of(network.variables, query, query_file, event, expect, function_file, of_evidence, undominated)
@@ -69,10 +94,10 @@ def credal_bounds(
         conditioned = Conditioned(network, conditions.observed, conditions.likelihoods, strong)
         portfolio = Portfolio(conditioned, asked.questions, job)
         for _ in portfolio.run(method, with_members=attain is not None):
-            yield conditions, asked, portfolio
+            yield partial(named_answer, label_of(model), conditions, asked, portfolio, method, attain, spending)
 
     with blaming(label_of(model)):
-        return drive(solve, spending, lambda latest: named_answer(label_of(model), *latest, method, attain, spending))
+        return drive(solve, spending, lambda latest: latest())
 
 
 def credal_network(

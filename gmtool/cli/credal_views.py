@@ -27,6 +27,26 @@ def interval_bar(one: Range) -> str:
     return "".join("█" if cell in solid else "▒" if cell in shaded else "·" for cell in range(_BAR_CELLS))
 
 
+def _logic_rows(answer: CredalBounds) -> Iterator[list[str]]:
+    for text, states in answer.bounds.items():
+        for state in ["true"] if list(states) == ["false", "true"] else states:
+            event, bar, condition = text.partition(" | ")
+            one = Range(bounds=states[state], attained=answer.attained[text][state])
+            reached = [_interval(one["attained"], probability)] * (answer.guarantee is not Guarantee.EXACT)
+            title = f"P({text})" if list(states) == ["false", "true"] else f"P({event}={state}{bar}{condition})"
+            yield [title, *map(probability, one["bounds"]), *reached, interval_bar(one)]
+
+
+def _logic_table(answer: CredalBounds, style: Style) -> Iterator[str]:
+    yield f"{styled(harmless(answer.model or 'model'), style, bold=True)}: the bounds that the statements entail"
+    yield from condition_lines(answer)
+    yield ""
+    header = ["probability", "lower", "upper", *["attained"] * (answer.guarantee is not Guarantee.EXACT)]
+    yield from columns(header, _logic_rows(answer), style, bar=True)
+    yield ""
+    yield guarantee_line(answer, style)
+
+
 def _table(answer: CredalBounds, style: Style) -> Iterator[str]:
     title = styled(harmless(answer.model or "model"), style, bold=True)
     yield f"{title}: lower and upper probabilities under {_TITLES[answer.independence]}"
@@ -93,3 +113,4 @@ def _csv(answer: CredalBounds) -> Iterator[Sequence[object]]:
 
 
 VIEWS = Views(_table, _csv)
+LOGIC_VIEWS = Views(_logic_table, _csv)

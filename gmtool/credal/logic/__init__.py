@@ -1,0 +1,1 @@
+"""Probabilistic logic: the bounds that statements about formulas put on other formulas."""

@@ -1,0 +1,127 @@
+"""Tight bounds on conditional formulas, and the reason where there are none."""
+
+from collections.abc import Iterator, Sequence
+from copy import copy
+from typing import NamedTuple
+
+import numpy as np
+
+from gmtool.credal.logic.cliques import CliqueProgram
+from gmtool.credal.logic.program import Program, Row
+from gmtool.errors import ImpossibleEvidence, InputError, listed, quoted
+from gmtool.inference.difficulty import narrowest_order
+from gmtool.model.circuit import Circuit, Truth
+from gmtool.model.formula import Formula
+from gmtool.model.knowledge import KnowledgeBase, Statement
+from gmtool.stream.job import Job
+
+METHODS = ("auto", "decomposed-lp", "column-generation")
+_WIDEST_PREFERRED = 9  # log2 of the columns of one clique
+_WIDEST = 20
+
+
+class Inconsistent(InputError):
+    """No distribution meets all of ``statements``, though one does if any of them is left out."""
+
+    def __init__(self, statements: Sequence[Statement]) -> None:
+        super().__init__(f"the statements are inconsistent; a minimal conflicting subset is {_cited(statements)}")
+        self.statements = statements
+
+
+def _cited(statements: Sequence[Statement]) -> str:
+    runs: list[list[int]] = []
+    for line in (statement.line for statement in statements):
+        if runs and runs[-1][-1] == line - 1:
+            runs[-1][1:] = [line]
+        else:
+            runs.append([line])
+    lines = ", ".join("-".join(map(str, run)) for run in runs)
+    return f"line{'s' * (len(statements) > 1)} {lines}: {listed(statement.text for statement in statements)}"
+
+
+class Goal(NamedTuple):
+    event: Formula
+    condition: Formula | None
+
+
+class Bound(NamedTuple):
+    goal: int
+    is_upper: bool
+    value: float
+    method: str
+
+
+class Entailment:
+    """Conditioning is by regular extension: distributions that give the condition no chance are ignored."""
+
+    def __init__(self, base: KnowledgeBase, method: str, job: Job) -> None:
+        self.base, self.method, self.job = base, method, job
+        self.circuit = Circuit(len(variable.states) for variable in base.variables)
+        self.rows: list[Row] = []
+        for number, (_, _, (_, event, condition), lower, upper) in enumerate(base.statements):
+            job.advance()
+            both = self._truth(event, self.circuit)
+            given = self._truth(condition, self.circuit) if condition else Truth(both.scope, np.ones_like(both.table))
+            both = self.circuit.combine(np.logical_and, [both, given]) if condition else both
+            self.rows += [Row(number, [(both, 1.0), (given, -lower)])] * (lower > 0)
+            self.rows += [Row(number, [(both, -1.0), (given, upper)])] * (upper < 1)
+
+    def bounds(self, goals: Sequence[Goal]) -> Iterator[Bound]:
+        """Goals about single variables under one condition share a program, and each starts from the last optimum."""
+        groups: dict[object, list[int]] = {}
+        for number, (event, condition) in enumerate(goals):
+            scope = event.scope(self.base.variables)
+            groups.setdefault((condition, scope if len(scope) > 1 else ()), []).append(number)
+        self.job.begin("bounding", 2 * len(goals))
+        for numbers in groups.values():
+            condition = goals[numbers[0]].condition
+            program, events = self._program([goals[number].event for number in numbers], condition)
+            if (culprits := program.culprits()) is not None:
+                raise self._refusal(program, culprits, condition)
+            program.enforce()
+            for sign in (1, -1):
+                for number, event in zip(numbers, events, strict=True):
+                    yield Bound(number, sign < 0, program.extreme(event, sign), program.method)
+                    self.job.advance(1)
+
+    def _truth(self, formula: Formula, circuit: Circuit) -> Truth:
+        return circuit.combine(np.logical_and, formula.conjuncts(self.base.variables, circuit))
+
+    def _program(self, events: Sequence[Formula], condition: Formula | None) -> tuple[Program, list[Truth]]:
+        """Return the program, and the truth of each event together with the condition."""
+        circuit = copy(self.circuit)
+        circuit.sizes, circuit.factors = [*circuit.sizes], [*circuit.factors]
+        truths = [self._truth(event, circuit) for event in events]
+        given = self._truth(condition, circuit) if condition else circuit.atom(0, range(circuit.sizes[0]))
+        if condition:
+            if len(given.scope) > 1 and len(events) > 1:  # one gate in every clique, rather than all its atoms
+                given = circuit.atom(circuit.gate(given), [1])
+            truths = [circuit.combine(np.logical_and, [truth, given]) for truth in truths]
+        tables = (given, *truths, *circuit.factors, *(truth for row in self.rows for truth, _ in row.terms))
+        scopes = list(dict.fromkeys(table.scope for table in tables))
+        order = narrowest_order(np.array(circuit.sizes, np.intp), scopes, self.job)
+        if self.method == "decomposed-lp" and order.log2_largest > _WIDEST:
+            raise InputError("the statements' graph is too wide to decompose; use the method column-generation")
+        if self.method == "decomposed-lp" or (self.method == "auto" and order.log2_largest <= _WIDEST_PREFERRED):
+            return CliqueProgram(self.rows, given, circuit, scopes, order.variables, self.job), truths
+        from gmtool.credal.logic.worlds import WorldProgram
+
+        return WorldProgram(self.rows, given, circuit, self.job), truths
+
+    def _refusal(self, program: Program, culprits: set[int], condition: Formula | None) -> InputError:
+        self.job.begin("finding the conflict")
+        self.job.excuse = "the statements, or the condition, cannot hold; time ran out before the reason was found"
+        if condition is None:
+            return Inconsistent(self._minimal(program, culprits))
+        unconditional, _ = self._program([], None)
+        if (conflicting := unconditional.culprits()) is not None:
+            return Inconsistent(self._minimal(unconditional, conflicting))
+        why = f"by {_cited(reasons)}" if (reasons := self._minimal(program, culprits)) else "whatever is stated"
+        return ImpossibleEvidence(f"the condition {quoted(condition.text)} has probability zero, or below 1e-9, {why}")
+
+    def _minimal(self, program: Program, culprits: set[int]) -> list[Statement]:
+        """Leave out each statement in turn, for good if the rest still conflict. Chinneck and Dravnieks (1991)."""
+        for suspect in sorted(culprits, reverse=True):
+            if suspect in culprits and (fewer := program.culprits(culprits - {suspect})) is not None:
+                culprits = fewer
+        return [self.base.statements[number] for number in sorted(culprits)]

@@ -1,0 +1,1 @@
+"""Reasoning without numbers: the signs of influences, and orders of magnitude."""
