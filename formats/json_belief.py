@@ -5,6 +5,7 @@ from msgspec import field
 from gmtool.errors import InputError, quoted
 from gmtool.model import belief
 from gmtool.model.base import Model
+from gmtool.model.capacity import Capacity
 from gmtool.model.formula import Atom
 from gmtool.model.hierarchy import Hierarchy
 from gmtool.model.rule_base import THRESHOLD, Rule, RuleBase
@@ -23,6 +24,8 @@ class BeliefFunctions(WithSources, tag="belief-functions", kw_only=True):
     """A focal set is a list of hypotheses with commas between them, or * for all of them."""
 
     frame: Names
+    sources: dict[str, dict[str, float]] = {}
+    capacity: dict[str, float] | None = None  # in place of the sources
 
 
 class BeliefNetwork(WithSources, tag="belief-network", kw_only=True):
@@ -57,6 +60,10 @@ def to_model(document: BeliefFunctions | BeliefNetwork | BeliefHierarchy | Certa
         return RuleBase(list(map(_rule, document.rules)), document.facts, document.threshold, document.name)
     if isinstance(document, BeliefHierarchy):
         return Hierarchy(document.hypotheses, document.sources, document.discounts, document.name)
+    if isinstance(document, BeliefFunctions) and document.capacity is not None:
+        if document.sources or document.discounts:
+            raise InputError("a capacity stands alone, with no sources and no discounts")
+        return Capacity(belief.Frame(map(str, document.frame)), document.capacity, document.name)
     if isinstance(document, BeliefFunctions):
         return belief.BeliefFunctions.of(map(str, document.frame), document.sources, document.discounts, document.name)
     from .formula import parse_formula
@@ -75,7 +82,10 @@ def _rule(rule: CertaintyRule) -> Rule:
     return Rule(parse_open_formula(rule.premise), conclusion, rule.factor)
 
 
-def from_model(model: belief.Sources | Hierarchy | RuleBase) -> Document:
+def from_model(model: belief.Sources | Capacity | Hierarchy | RuleBase) -> Document:
+    if isinstance(model, Capacity):
+        frame = Names(model.frame.variable.states)
+        return BeliefFunctions(gmtool=1, name=model.name, frame=frame, capacity=dict(model.typed))
     if isinstance(model, RuleBase):
         rules = [CertaintyRule(rule.premise.text, rule.conclusion.text, rule.factor) for rule in model.rules]
         return CertaintyFactors(

@@ -100,7 +100,9 @@ def _ranks(entries: list[Any], shape: list[int], title: str) -> Floats:
     def number(entry: Any) -> Any:
         if isinstance(entry, list):
             return [number(part) for part in entry]
-        if entry != _IMPOSSIBLE and (type(entry) not in (int, float) or entry % 1 or not 0 <= entry <= ranking.HIGHEST_RANK):
+        if entry != _IMPOSSIBLE and (
+            type(entry) not in (int, float) or entry % 1 or not 0 <= entry <= ranking.HIGHEST_RANK
+        ):
             raise InputError(f'{title} must hold whole numbers from 0 to {ranking.HIGHEST_RANK:,}, or "{_IMPOSSIBLE}"')
         return ranking.HIGHEST_RANK + 1 if entry == _IMPOSSIBLE else entry
 
@@ -114,15 +116,23 @@ def _ranks(entries: list[Any], shape: list[int], title: str) -> Floats:
 def from_model(model: qualitative.QualitativeNetwork | ranking.RankingNetwork) -> Document:
     if isinstance(model, ranking.RankingNetwork):
         network, ranked = model.structure, {}
-        for (name, states, auxiliary), (scope, table) in zip(network.variables, replace(network.factors, values=model.ranks), strict=True):
-            rows: list[Any] = [[int(k) if k < math.inf else _IMPOSSIBLE for k in row] for row in table.reshape(-1, len(states))]
+        for (name, states, auxiliary), (scope, table) in zip(
+            network.variables, replace(network.factors, values=model.ranks), strict=True
+        ):
+            rows: list[Any] = [
+                [int(k) if k < math.inf else _IMPOSSIBLE for k in row] for row in table.reshape(-1, len(states))
+            ]
             parents = [network.variables[parent].name for parent in scope[:-1]]
-            ranked[name] = RankedNode(states=States(states), parents=parents, ranks=rows if parents else rows[0], auxiliary=auxiliary)
+            ranked[name] = RankedNode(
+                states=States(states), parents=parents, ranks=rows if parents else rows[0], auxiliary=auxiliary
+            )
         return RankingNetwork(gmtool=1, name=network.name, variables=ranked)
     names, signed = model.graph.names, {}
     for (name, states, _), (influences, synergies) in zip(model.variables, model.families, strict=True):
         listed = [
-            Synergy(between=(names[a], names[b]), additive=additive, product={states[s]: own for s, own in product.items()})
+            Synergy(
+                between=(names[a], names[b]), additive=additive, product={states[s]: own for s, own in product.items()}
+            )
             for (a, b), (additive, product) in synergies.items()
         ]
         signs = {names[parent]: sign for parent, sign in influences.items()}

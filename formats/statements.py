@@ -33,6 +33,8 @@ def from_lines(lines: Iterable[str], name: str = "") -> KnowledgeBase:
                 continue
             if not (match := _PROBABILITY.fullmatch(text)):
                 _declare(text, declared)
+            elif re.search(r"\)[^(]*(?<!\w)Pr?\s*\(", match["inside"]):
+                raise InputError(f"a line may hold only one P( ); {_FORMS}")
             elif ends := _interval(match["before"], match["after"]):
                 statements.append(Statement(text, line, parse_question(match["inside"]), *ends))
             else:
@@ -84,7 +86,10 @@ def _interval(before: str, after: str) -> tuple[float, float] | None:
     elif match := re.fullmatch(rf"(?:({_NUMBER}) ?(<=|>=|==?) ?)?p(?: ?(<=|>=|==?) ?({_NUMBER}))?", shape):
         sides = [(_probability(n), sign == "<=", sign == ">=") for n, sign in [match.group(1, 2)] if n]
         sides += [(_probability(n), sign == ">=", sign == "<=") for n, sign in [match.group(4, 3)] if n]
-        lowers, uppers = [n for n, _, is_upper in sides if not is_upper], [n for n, is_lower, _ in sides if not is_lower]
+        lowers, uppers = (
+            [n for n, _, is_upper in sides if not is_upper],
+            [n for n, is_lower, _ in sides if not is_lower],
+        )
     elif re.search("[<>](?!=)", shape):
         raise InputError("a strict inequality has no tight bounds; write <= or >=")
     else:

@@ -9,13 +9,15 @@ from gmtool.api.belief_answer import Beliefs, Certainties, Discounts, Firing, Re
 from gmtool.api.belief_sources import combinations
 from gmtool.api.conditions import Settings, split_names
 from gmtool.api.loading import label_of, loaded
+from gmtool.credal.belief.capacities import conditional_bounds
 from gmtool.credal.belief.certainty import chained
 from gmtool.credal.belief.figures import Conditioning, ImpossibleCondition, Rule, TotalConflict, conflict_of
 from gmtool.credal.belief.hierarchy import combine
-from gmtool.errors import UsageError, blaming, quoted, suggestion
+from gmtool.errors import UsageError, blaming, quoted, require_one_of
 from gmtool.formats import PathLike
 from gmtool.model.base import Model
-from gmtool.model.belief import Sources
+from gmtool.model.belief import ANYTHING, Sources
+from gmtool.model.capacity import Capacity
 from gmtool.model.hierarchy import Hierarchy, Support
 from gmtool.model.rule_base import RuleBase
 from gmtool.stream.answer import Answer, Guarantee
@@ -50,13 +52,9 @@ def belief(
     largest ``masses``, by default 20. ``evidence`` is a network's observations, or the certainties of a rule base's
     facts; the answer for a rule base is ``Certainties``.
     """
-    for what, name, known in (
-        ("rule", rule, Rule),
-        ("conditioning", conditioning, Conditioning),
-        ("method", method, METHODS),
-    ):
-        if name not in tuple(known):
-            raise UsageError(f"there is no {what} {quoted(name)}{suggestion(name, map(str, known))}")
+    require_one_of(list(Rule), rule, "rule")
+    require_one_of(list(Conditioning), conditioning, "conditioning")
+    require_one_of(METHODS, method, "method")
     if conditioning != Conditioning.DEMPSTER and given is None:
         raise UsageError("--conditioning goes with --given")
     if samples is not None and (method == "exact" or not 1 <= samples <= _MOST_SAMPLES):
@@ -77,15 +75,17 @@ def belief(
     spending, label = Budget(**budget), label_of(model)
 
     def solve(job: Job) -> Iterator[Answer]:
-        found = loaded(model, encoding, Sources, Hierarchy, RuleBase)
+        found = loaded(model, encoding, Sources, Capacity, Hierarchy, RuleBase)
         if isinstance(found, Sources):
             yield from combinations(found, request, job)
             return
         if method == "monte-carlo":
-            raise UsageError(f"{found.described} is solved exactly in linear time, so it needs no sampling")
+            raise UsageError(f"{found.described} is always solved exactly, so it needs no sampling")
         request.refuse(found, "masses", "samples")
         if isinstance(found, Hierarchy):
             yield _of_hierarchy(found, request, job)
+        elif isinstance(found, Capacity):
+            yield _of_capacity(found, request)
         elif isinstance(found, RuleBase):
             yield _of_rules(found, request, job)
 
@@ -124,6 +124,23 @@ def _of_hierarchy(model: Hierarchy, request: Request, job: Job) -> Beliefs:
         log10_agreement=min(log_agreement, 0) / math.log(10),
         belief=beliefs,
         plausibility=plausibilities,
+    )
+
+
+def _of_capacity(model: Capacity, request: Request) -> Beliefs:
+    request.refuse(model, "evidence", "rule", "discount")
+    subset, texts = model.frame.subset, request.query or model.frame.variable.states
+    given = subset(ANYTHING if request.given is None else request.given)
+    bounds = {text: conditional_bounds(model.lower, subset(text), given, request.conditioning) for text in texts}
+    return Beliefs(
+        method="capacity",
+        guarantee=Guarantee.EXACT,
+        seconds=0,
+        **request.echo({}),
+        conflict=0.0,
+        log10_agreement=0.0,
+        belief={text: lower for text, (lower, _) in bounds.items()},
+        plausibility={text: upper for text, (_, upper) in bounds.items()},
     )
 
 

@@ -8,9 +8,9 @@ from functools import partial, reduce
 from gmtool import formats
 from gmtool.api.conditions import Settings, named_values
 from gmtool.api.credal_answer import CredalBounds
+from gmtool.api.loading import loaded
 from gmtool.credal.logic.entailment import METHODS, Bound, Entailment, Goal
 from gmtool.errors import require_one_of
-from gmtool.api.loading import loaded
 from gmtool.model.base import Model
 from gmtool.model.formula import Atom, Formula
 from gmtool.model.knowledge import TRUTH, Conditional, KnowledgeBase
@@ -52,7 +52,11 @@ def _goals(base: KnowledgeBase, query: Sequence[str], premises: list[Formula]) -
     variables = base.variables
 
     def conditional(text: str) -> Conditional:
-        return Conditional(text, Formula(text, (Atom(text),))) if text in variables.numbers else formats.parse_question(text)
+        return (
+            Conditional(text, Formula(text, (Atom(text),)))
+            if text in variables.numbers
+            else formats.parse_question(text)
+        )
 
     for text, event, condition in [*map(conditional, query)] or base.questions or map(conditional, variables.numbers):
         conditions = [*filter(None, [condition]), *premises]
@@ -79,7 +83,10 @@ def _named(keys: list[Key], found: list[Bound], evidence: dict[str, str], label:
         inner = attained[title]["true"]
         bounds[title] = {"false": _complement(bounds[title]["true"])} | bounds[title]
         attained[title] = {"false": inner and _complement(inner)} | attained[title]
-    gaps = (max(min(values) - own[0], own[1] - max(values), 0) if values else math.inf for own, values in zip(ends, reached, strict=True))
+    gaps = (
+        max(min(values) - own[0], own[1] - max(values), 0) if values else math.inf
+        for own, values in zip(ends, reached, strict=True)
+    )
     return LogicBounds(
         model=label,
         method="+".join(dict.fromkeys(bound.method for bound in found)),
@@ -94,4 +101,4 @@ def _named(keys: list[Key], found: list[Bound], evidence: dict[str, str], label:
 
 
 def _complement(ends: list[float]) -> list[float]:
-    return [round(1 - end, 12) for end in reversed(ends)]
+    return [round(1 - end, 10) for end in reversed(ends)]

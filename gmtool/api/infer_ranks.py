@@ -2,14 +2,14 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, TypedDict
 
 import numpy as np
 
 from gmtool.api.asked import Asked
 from gmtool.api.conditions import Conditions
-from gmtool.api.infer_signs import queried
+from gmtool.api.one_case import conditions_of, queried
 from gmtool.errors import ImpossibleEvidence, UsageError
 from gmtool.inference.auto import EXACT_SECONDS
 from gmtool.inference.maxima import best_explanations
@@ -63,9 +63,7 @@ def answers(model: Model, asked: Asked, job: Job) -> Iterator[Ranks]:
     if asked.task is Task.MMAP:
         raise UsageError("--task mmap does not go with ranks, where it would be a part of what --task mpe gives")
     ranking = _ranking(model, asked.epsilon)
-    conditions = Conditions.of(
-        ranking.weights, None, asked.evidence, asked.evidence_file, None, asked.do, asked.constraint, asked.constraint_file
-    )
+    conditions = conditions_of(ranking.weights, asked)
     patience = 3 * (job.budget.time_limit or EXACT_SECONDS)
     try:
         found = (_explanations if asked.task is Task.MPE else _marginals)(ranking, conditions, asked, job, patience)
@@ -112,15 +110,20 @@ def _simplified(conditions: Conditions, wanted: list[int]) -> Simplified:
     return simplify(kept, conditions.observed)
 
 
-def _marginals(ranking: RankingNetwork, conditions: Conditions, asked: Asked, job: Job, patience: float) -> dict[str, Any]:
+def _marginals(
+    ranking: RankingNetwork, conditions: Conditions, asked: Asked, job: Job, patience: float
+) -> dict[str, Any]:
     variables = conditions.network.variables
-    is_all_asked = asked.task is Task.PR or (asked.formula and not asked.query and not asked.query_file)
-    topics = {v: variables[v][:2] for v in ([] if is_all_asked else queried(conditions.network, asked))}
+    needs_no_variables = asked.task is Task.PR or (asked.formula and not asked.query and not asked.query_file)
+    topics = {v: variables[v][:2] for v in ([] if needs_no_variables else queried(conditions.network, asked))}
     if asked.formula:
         topics[conditions.gate_for(asked.formula)] = asked.formula, ("false", "true")
     simplified = _simplified(conditions, list(topics))
     log_best, shortfalls = max_marginals(simplified.factors, list(topics), job, patience)
-    logs, starts = np.where(simplified.alive, simplified.widened(shortfalls), -math.inf).tolist(), simplified.original_starts
+    logs, starts = (
+        np.where(simplified.alive, simplified.widened(shortfalls), -math.inf).tolist(),
+        simplified.original_starts,
+    )
     ranks, defaults = {}, []
     for variable, (name, states) in topics.items():
         own = dict(zip(states, (_rank(x, ranking) for x in logs[starts[variable] : starts[variable + 1]]), strict=True))
@@ -132,7 +135,9 @@ def _marginals(ranking: RankingNetwork, conditions: Conditions, asked: Asked, jo
     return {"evidence_rank": _rank(log_best, ranking), **found}
 
 
-def _explanations(ranking: RankingNetwork, conditions: Conditions, asked: Asked, job: Job, patience: float) -> dict[str, Any]:
+def _explanations(
+    ranking: RankingNetwork, conditions: Conditions, asked: Asked, job: Job, patience: float
+) -> dict[str, Any]:
     simplified, shown = simplify(conditions.factors, conditions.observed), conditions.network.variables.numbers.values()
     if not (best := best_explanations(simplified.factors, asked.best, job, patience)):
         raise ImpossibleEvidence

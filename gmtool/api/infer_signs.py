@@ -1,16 +1,16 @@
 """``infer`` on a qualitative network, or on the signs of a Bayesian network."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import reduce
 from typing import TypedDict
 
 import numpy as np
 
-from gmtool import formats
 from gmtool.api.asked import Asked
 from gmtool.api.conditions import Conditions
-from gmtool.errors import UsageError, blaming
+from gmtool.api.one_case import conditions_of, queried
+from gmtool.errors import UsageError
 from gmtool.inference.qualitative.extraction import signs_of
 from gmtool.inference.qualitative.signs import Propagation
 from gmtool.inference.simplify import simplify
@@ -59,9 +59,9 @@ class Signs(Answer):
 def answers(model: Model, asked: Asked, job: Job) -> Iterator[Signs]:
     asked.allow("signs", "signs", "evidence", "evidence_file", "do", "query", "query_file")
     if isinstance(model, QualitativeNetwork):
-        network, conditions = model, _conditions(_unconnected(model), asked)
+        network, conditions = model, conditions_of(_unconnected(model), asked)
     elif isinstance(model, Network) and model.is_normalised:
-        network, conditions = signs_of(model, job), _conditions(model, asked)
+        network, conditions = signs_of(model, job), conditions_of(model, asked)
         _require_possible(conditions, job)
     else:
         raise UsageError(f"--signs needs a Bayesian network whose rows sum to one, and this is {model.described}")
@@ -108,18 +108,6 @@ def answers(model: Model, asked: Asked, job: Job) -> Iterator[Signs]:
     )
 
 
-def queried(network: Network, asked: Asked) -> list[int]:
-    numbers = list(map(network.variables.number, asked.query))
-    if asked.query_file is not None:
-        with blaming(formats.label_of(asked.query_file)):
-            numbers += map(network.variables.number, formats.read_query(asked.query_file))
-    return list(dict.fromkeys(numbers or network.variables.numbers.values()))
-
-
-def _conditions(network: Network, asked: Asked) -> Conditions:
-    return Conditions.of(network, None, asked.evidence, asked.evidence_file, None, asked.do)
-
-
 def _unconnected(model: QualitativeNetwork) -> Network:
     """Return a network of the same variables, against which names can be resolved."""
     sizes = [len(variable.states) for variable in model.variables]
@@ -130,6 +118,8 @@ def _require_possible(conditions: Conditions, job: Job) -> None:
     if conditions.observed and not conditions.factors.values.all():
         from gmtool.inference.satisfiability import Feasibility
 
-        factors = simplify(conditions.factors, conditions.observed, np.zeros(len(conditions.circuit.sizes), bool)).factors
+        factors = simplify(
+            conditions.factors, conditions.observed, np.zeros(len(conditions.circuit.sizes), bool)
+        ).factors
         if not factors.values.all():
             Feasibility(factors, job)

@@ -38,7 +38,8 @@ def _rows(answer: Beliefs, style: Style) -> Iterator[list[str]]:
 
 
 def _table(answer: Beliefs, style: Style) -> Iterator[str]:
-    yield f"{styled(harmless(answer.model or 'model'), style, bold=True)}: sources combined by {_RULES[answer.rule]}"
+    what = "a capacity" if answer.method == "capacity" else f"sources combined by {_RULES[answer.rule]}"
+    yield f"{styled(harmless(answer.model or 'model'), style, bold=True)}: {what}"
     if answer.evidence:
         yield f"evidence: {settings(answer.evidence)}"
     if answer.discounts:
@@ -54,7 +55,9 @@ def _table(answer: Beliefs, style: Style) -> Iterator[str]:
         yield from columns(["focal set", "mass"], rows + [[f"({more:,} more)", ""]] * (more > 0), style)
     is_near_total = -math.inf < answer.log10_agreement < math.log10(5e-5)
     yield ""
-    yield f"conflict: {f'1 - {power_of_ten(answer.log10_agreement)}' if is_near_total else probability(answer.conflict)}"
+    yield "conflict: " + (
+        f"1 - {power_of_ten(answer.log10_agreement)}" if is_near_total else probability(answer.conflict)
+    )
     if answer.standard_error is not None:
         yield f"largest standard error: {answer.standard_error:.2g}, from {answer.samples:,} samples"
     yield guarantee_line(answer, style)

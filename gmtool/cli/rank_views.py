@@ -15,11 +15,15 @@ def _table(answer: Ranks, style: Style) -> Iterator[str]:
     yield from (f"constraint: {harmless(text)}" for text in answer.constraints or ())
     yield ""
     if ranks := {name: own for name, own in (answer.ranks or {}).items() if name not in answer.evidence}:
-        rows = (["" if at else name, state, str(own[state])] for name, own in ranks.items() for at, state in enumerate(own))
+        rows = (
+            ["" if at else name, state, str(own[state])] for name, own in ranks.items() for at, state in enumerate(own)
+        )
         yield from columns(["variable", "state", "rank"], rows, style)
         yield ""
     if answer.defaults:
-        yield from columns(["normally", "strength"], ([d["conclusion"], str(d["strength"])] for d in answer.defaults), style)
+        yield from columns(
+            ["normally", "strength"], ([d["conclusion"], str(d["strength"])] for d in answer.defaults), style
+        )
         yield ""
     if worlds := answer.explanations:
         states = [[name, *(world["assignment"][name] for world in worlds)] for name in worlds[0]["assignment"]]

@@ -38,7 +38,12 @@ def _structure(answer: Signs, style: Style) -> Iterator[str]:
     yield from columns(["parent (highest state)", "child (highest state)", "influence"], influences, style)
     if answer.synergies:
         synergies = (
-            [", ".join(one["between"]), one["child"], one["additive"], ", ".join(map(": ".join, one["product"].items()))]
+            [
+                ", ".join(one["between"]),
+                one["child"],
+                one["additive"],
+                ", ".join(map(": ".join, one["product"].items())),
+            ]
             for one in answer.synergies
         )
         yield ""
@@ -53,7 +58,9 @@ def _csv(answer: Signs) -> Iterator[Sequence[object]]:
     for name, sign in (answer.signs or {}).items():
         yield "together", "", "", name, answer.highest[name], words[sign], *how
     for effect in answer.effects or ():
-        yield from (("effect", effect["cause"], "", n, answer.highest[n], words[s], *how) for n, s in effect["signs"].items())
+        yield from (
+            ("effect", effect["cause"], "", n, answer.highest[n], words[s], *how) for n, s in effect["signs"].items()
+        )
     for one in answer.influences:
         yield "influence", one["parent"], "", one["child"], answer.highest[one["child"]], words[one["sign"]], *how
     for synergy in answer.synergies:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from functools import partial
+from operator import iadd
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -83,8 +84,9 @@ class Formula(NamedTuple):
         def joined(connective: Connective, one: Conjunction, other: Conjunction) -> Conjunction:
             return [circuit.combine(connective, [whole(one), whole(other)])]
 
+        connectives: dict[str, Callable[[Conjunction, Conjunction], Conjunction]]
+        connectives = {name: partial(joined, connective) for name, connective in _CONNECTIVES.items()}
+        connectives["and"] = iadd
         return self.value(
-            lambda atom: [circuit.atom(*atom.resolved(variables))],
-            lambda parts: [whole(parts).negated()],
-            {name: partial(joined, connective) for name, connective in _CONNECTIVES.items()} | {"and": list.__iadd__},
+            lambda atom: [circuit.atom(*atom.resolved(variables))], lambda parts: [whole(parts).negated()], connectives
         )

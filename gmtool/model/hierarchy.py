@@ -77,3 +77,6 @@ class Hierarchy(Model):
     def facts(self) -> dict[str, Any]:
         leaves = sum(not children for children in self.graph.children)
         return {"variables": len(self.graph.names), "leaves": leaves, "sources": len(self.sources)}
+
+    def __repr__(self) -> str:
+        return f"<{self.kind} of {len(self.graph.names)} hypotheses and {len(self.sources)} sources>"

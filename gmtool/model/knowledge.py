@@ -63,3 +63,6 @@ class KnowledgeBase(Model):
     @property
     def described(self) -> str:
         return "a set of statements in probabilistic logic"
+
+    def __repr__(self) -> str:
+        return f"<{self.kind} of {len(self.statements)} statements>"

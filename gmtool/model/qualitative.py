@@ -66,7 +66,9 @@ class QualitativeNetwork(Model):
         for name, family in zip(self.graph.names, self.families, strict=True):
             for pair in family.synergies:
                 if len(set(pair) & set(family.influences)) < 2:
-                    raise InputError(f"a synergy on {quoted(name)} needs two of its parents, not {listed(self.graph.named(pair))}")
+                    raise InputError(
+                        f"a synergy on {quoted(name)} needs two of its parents, not {listed(self.graph.named(pair))}"
+                    )
 
     @cached_property
     def graph(self) -> Graph:
@@ -82,3 +84,6 @@ class QualitativeNetwork(Model):
             "ambiguous_influences": list(self.arc_labels.values()).count("?"),
             "synergies": sum(len(family.synergies) for family in self.families),
         }
+
+    def __repr__(self) -> str:
+        return f"<{self.kind} of {len(self.variables)} variables>"

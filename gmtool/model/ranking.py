@@ -60,3 +60,6 @@ class RankingNetwork(Model):
     def facts(self) -> dict[str, Any]:
         highest = int(self.ranks[np.isfinite(self.ranks)].max())
         return {"variables": len(self.graph.names), "entries": len(self.ranks), "highest_rank": highest}
+
+    def __repr__(self) -> str:
+        return f"<{self.kind} of {len(self.graph.names)} variables>"

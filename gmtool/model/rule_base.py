@@ -71,3 +71,6 @@ class RuleBase(Model):
     @property
     def described(self) -> str:
         return "a rule base with certainty factors"
+
+    def __repr__(self) -> str:
+        return f"<{self.kind} of {len(self.rules)} rules>"

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from operator import neg
 
 from gmtool.errors import InputError, quoted
 from gmtool.model.formula import Atom
@@ -28,7 +27,7 @@ def chained(base: RuleBase, job: Job) -> tuple[dict[str, float], dict[int, float
         job.advance()
         factors = [base.known.get(name, 0.0)]
         for index in concluding.get(name, ()):
-            premise = base.rules[index].premise.value(of_atom, neg, {"and": min, "or": max})
+            premise = base.rules[index].premise.value(of_atom, float.__neg__, {"and": min, "or": max})
             if premise > base.threshold + _ROUNDING:
                 fired[index] = premise
                 factors.append(premise * base.rules[index].factor)

@@ -48,6 +48,17 @@ def conflict_of(log_agreement: float) -> float:
     return 0.0 - math.expm1(min(log_agreement, 0.0))
 
 
+def conditional_envelope(low: float, high_of_rest: float, low_of_rest: float, high: float) -> tuple[float, float]:
+    """Bound P(A | B), given the logarithms of the lower and upper probabilities of A ∩ B and of the rest of B.
+
+    The least is P̲(A ∩ B) / (P̲(A ∩ B) + P̅(Aᶜ ∩ B)), and the greatest its mirror image. They are tight for every
+    2-monotone capacity. Probabilities that give B no chance are ignored.
+    Walley (1981), "Coherent lower (and upper) probabilities"; Fagin and Halpern (1991).
+    """
+    lower = math.exp(low - np.logaddexp(low, high_of_rest)) if high_of_rest > -math.inf else 1.0
+    return lower, math.exp(high - np.logaddexp(high, low_of_rest)) if high > -math.inf else 0.0
+
+
 class Reading(NamedTuple):
     """How a combination is to be read. The rule comes first, and then the conditioning."""
 
@@ -88,26 +99,19 @@ class Reading(NamedTuple):
         return found
 
     def _envelopes(self, masses: Masses, question: Question, given: Bits) -> Floats:
-        """P̲(A | B) = Bel(A ∩ B) / (Bel(A ∩ B) + Pl(Aᶜ ∩ B)), and P̅(A | B) = 1 − P̲(Aᶜ | B).
-
-        That is tight for every 2-monotone capacity. Probabilities that give B no chance are ignored.
-        Walley (1981), "Coherent lower (and upper) probabilities"; Fagin and Halpern (1991).
-        """
         if not (masses.sets & given).any():
             raise ImpossibleCondition
 
-        def lower_and_rest(inside: Bits) -> tuple[float, float]:
-            belief = log_sum(masses.logs[~(masses.sets & ~(inside & given)).any(axis=1)])
-            doubt = log_sum(masses.logs[(masses.sets & ~inside & given).any(axis=1)])
-            total = float(np.logaddexp(belief, doubt))
-            return (math.exp(belief - total), math.exp(doubt - total)) if doubt > -math.inf else (1.0, 0.0)
+        def belief_and_doubt(inside: Bits) -> tuple[float, float]:
+            within, meet_the_rest = ~(masses.sets & ~(inside & given)).any(1), (masses.sets & ~inside & given).any(1)
+            return log_sum(masses.logs[within]), log_sum(masses.logs[meet_the_rest])
 
         elements = np.arange(self.algebra.size(question.scope))
         found = []
         for own in (packed(elements[None] == e)[0] for e in elements) if question.sets is None else question.sets:
             self.algebra.job.advance()
             inside = self.algebra.extended(Masses(question.scope, own[None], np.zeros(1)), masses.scope)[0]
-            found.append((lower_and_rest(inside)[0], lower_and_rest(~inside)[1], math.nan))
+            found.append((*conditional_envelope(*belief_and_doubt(inside), *belief_and_doubt(~inside)), math.nan))
         return np.transpose(found)
 
 

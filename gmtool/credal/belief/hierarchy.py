@@ -58,9 +58,12 @@ class _Dichotomies:
 
     def __init__(self, job: Job) -> None:
         self.job = job
+        self.has_conflict = False  # without which the conflict is exactly zero, whatever the rounding
 
     def contract(self, left: Logs, right: Logs, keep: Scope) -> Logs:
         self.job.advance()
+        clashes = max(left[0] + right[1], left[1] + right[0]) if keep else left[0] + right[0]
+        self.has_conflict |= clashes > _NEVER
         return _of_one_set(left, right) if keep else _of_union(left, right)
 
     def reverse(self, step: Step, message: Logs, left: Logs, right: Logs) -> tuple[Logs, Logs]:
@@ -99,7 +102,8 @@ def combine(tree: Graph, supports: Iterable[Support], job: Job) -> tuple[float, 
         pro, contra, unknown = (math.log(mass) if mass else _NEVER for mass in masses)
         own[hypothesis] = algebra.contract(own[hypothesis], (pro, contra, unknown), (hypothesis,))
     nodes = collect(plan, own, algebra)
-    if (log_agreement := _add(nodes[plan.root][0], nodes[plan.root][2])) == _NEVER:
+    pro, contra, unknown = nodes[plan.root]  # what is against the whole frame is conflict too
+    if (log_agreement := _add(pro, unknown) if algebra.has_conflict or contra > _NEVER else 0.0) == _NEVER:
         return log_agreement, np.zeros((3, len(own)))
     for hypothesis, evidence, message in distribute(plan, nodes, algebra, algebra.reverse, (0.0, _NEVER, _NEVER)):
         own[hypothesis] = _of_one_set(evidence, message)

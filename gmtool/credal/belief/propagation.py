@@ -5,11 +5,11 @@ from functools import cached_property, reduce
 
 import numpy as np
 
+from gmtool.credal.belief.algebra import Frames
 from gmtool.inference.elimination import Algebra, collect, distribute
 from gmtool.inference.planning.hypergraph import Hypergraph
 from gmtool.inference.planning.plan import Plan, Step
 from gmtool.inference.planning.planner import Passes, schedule
-from gmtool.credal.belief.algebra import Frames
 from gmtool.model.factors import Scope
 from gmtool.model.masses import Masses
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from gmtool.arrays import Floats, Ints, log
+from gmtool.arrays import Floats, Ints, log, totals
 from gmtool.credal.belief.algebra import Frames, MassAlgebra, log_sum
 from gmtool.credal.belief.propagation import Propagation
 from gmtool.model.factors import Scope
@@ -65,7 +65,7 @@ class _Anchored:
             frames.require_room(size * len(source.sets) + 48 * cardinalities(source.sets).sum())
             holders, rows = np.nonzero(unpacked(source.sets, size).T)
             masses = np.exp(source.logs)[rows]
-            plausibility = np.bincount(holders, masses, size)
+            plausibility = totals(holders, masses, size)
             # The sets that hold x divide the interval from x to x + 1, so that one search serves all the draws.
             shares = masses / plausibility[holders]
             before = np.cumsum(shares) - shares

@@ -6,18 +6,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gmtool.credal.logic.cliques import CliqueProgram
+from gmtool.credal.logic.cliques import CliqueProgram, decomposition
 from gmtool.credal.logic.program import Program, Row
 from gmtool.errors import ImpossibleEvidence, InputError, listed, quoted
-from gmtool.inference.difficulty import narrowest_order
 from gmtool.model.circuit import Circuit, Truth
 from gmtool.model.formula import Formula
 from gmtool.model.knowledge import KnowledgeBase, Statement
 from gmtool.stream.job import Job
 
 METHODS = ("auto", "decomposed-lp", "column-generation")
-_WIDEST_PREFERRED = 9  # log2 of the columns of one clique
-_WIDEST = 20
+_FEW_COLUMNS, _COLUMNS_PER_VARIABLE = 8192, 512  # past these, generating columns is faster than decomposing
+_MOST_COLUMNS = 1 << 22
 
 
 class Inconsistent(InputError):
@@ -75,13 +74,12 @@ class Entailment:
         self.job.begin("bounding", 2 * len(goals))
         for numbers in groups.values():
             condition = goals[numbers[0]].condition
-            program, events = self._program([goals[number].event for number in numbers], condition)
-            if (culprits := program.culprits()) is not None:
+            program, truths = self._program([goals[number].event for number in numbers], condition)
+            if (culprits := program.enforce()) is not None:
                 raise self._refusal(program, culprits, condition)
-            program.enforce()
             for sign in (1, -1):
-                for number, event in zip(numbers, events, strict=True):
-                    yield Bound(number, sign < 0, program.extreme(event, sign), program.method)
+                for number, truth in zip(numbers, truths, strict=True):
+                    yield Bound(number, sign < 0, program.extreme(truth, sign), program.method)
                     self.job.advance(1)
 
     def _truth(self, formula: Formula, circuit: Circuit) -> Truth:
@@ -97,13 +95,14 @@ class Entailment:
             if len(given.scope) > 1 and len(events) > 1:  # one gate in every clique, rather than all its atoms
                 given = circuit.atom(circuit.gate(given), [1])
             truths = [circuit.combine(np.logical_and, [truth, given]) for truth in truths]
-        tables = (given, *truths, *circuit.factors, *(truth for row in self.rows for truth, _ in row.terms))
-        scopes = list(dict.fromkeys(table.scope for table in tables))
-        order = narrowest_order(np.array(circuit.sizes, np.intp), scopes, self.job)
-        if self.method == "decomposed-lp" and order.log2_largest > _WIDEST:
-            raise InputError("the statements' graph is too wide to decompose; use the method column-generation")
-        if self.method == "decomposed-lp" or (self.method == "auto" and order.log2_largest <= _WIDEST_PREFERRED):
-            return CliqueProgram(self.rows, given, circuit, scopes, order.variables, self.job), truths
+        if self.method != "column-generation":
+            tables = [given, *truths, *(truth for row in self.rows for truth, _ in row.terms)]
+            scopes = dict.fromkeys([*(truth.scope for truth in tables), *(gate.scope for gate in circuit.factors)])
+            most = _FEW_COLUMNS + _COLUMNS_PER_VARIABLE * len(circuit.sizes) if self.method == "auto" else _MOST_COLUMNS
+            if tree := decomposition(circuit.sizes, list(scopes), most, self.job):
+                return CliqueProgram(self.rows, given, circuit, tree, self.job), truths
+            if self.method != "auto":
+                raise InputError("the statements' graph is too wide to decompose; use the method column-generation")
         from gmtool.credal.logic.worlds import WorldProgram
 
         return WorldProgram(self.rows, given, circuit, self.job), truths
@@ -114,7 +113,7 @@ class Entailment:
         if condition is None:
             return Inconsistent(self._minimal(program, culprits))
         unconditional, _ = self._program([], None)
-        if (conflicting := unconditional.culprits()) is not None:
+        if (conflicting := unconditional.enforce()) is not None:
             return Inconsistent(self._minimal(unconditional, conflicting))
         why = f"by {_cited(reasons)}" if (reasons := self._minimal(program, culprits)) else "whatever is stated"
         return ImpossibleEvidence(f"the condition {quoted(condition.text)} has probability zero, or below 1e-9, {why}")

@@ -18,7 +18,7 @@ from gmtool.model.circuit import Truth
 from gmtool.stream.job import Job
 
 TOLERANCE = 1e-10
-_PRIMAL_SIMPLEX = 4  # which can go on from the last basis when only the costs have changed
+_DUAL, _PRIMAL = 1, 4  # the primal simplex method can go on from the last basis when only the costs have changed
 _DEAR = 1000.0  # the price of missing the scale, or else y = 0 would be the easy way to meet every statement
 
 Terms = Sequence[tuple[Truth, float]]  # Σ coefficient·y(φ)
@@ -42,6 +42,7 @@ class Program(ABC):
         self.statement_of = np.array([-1, *(row.statement for row in rows)])
         self.misses = np.arange(len(self.terms), dtype=np.int32)
         self.highs.setOptionValue("output_flag", False)
+        self.highs.setOptionValue("simplex_strategy", _PRIMAL)
         self.highs.setOptionValue("small_matrix_value", 1e-12)
         self.highs.setOptionValue("primal_feasibility_tolerance", TOLERANCE)
         self.highs.setOptionValue("dual_feasibility_tolerance", TOLERANCE)
@@ -79,13 +80,25 @@ class Program(ABC):
         duals = np.array(self.highs.getSolution().row_dual[1 : len(self.misses)])
         return set(self.statement_of[1:][(duals != 0) & (prices[1:] > 0)].tolist())
 
-    def enforce(self) -> None:
-        """Let no row be missed from now on."""
-        self.highs.changeColsBounds(len(self.misses), self.misses, *np.zeros((2, len(self.misses))))
+    def enforce(self) -> set[int] | None:
+        """Return the culprits or, if there are none, let no row be missed from now on."""
+        if (culprits := self.culprits()) is None:
+            self.allow_misses(0)
+        return culprits
+
+    def allow_misses(self, most: float) -> None:
+        count = len(self.misses)
+        self.highs.changeColsBounds(count, self.misses, np.zeros(count), np.full(count, float(most)))
+
+    def is_solved(self) -> bool:
+        self.job.advance()
+        self.highs.setOptionValue("time_limit", self.highs.getRunTime() + max(self.job.seconds_left(), 0) + 1)
+        self.highs.run()
+        return self.highs.getModelStatus() == highspy.HighsModelStatus.kOptimal
 
     def extreme(self, event: Truth, sign: int) -> float:
         """Return the least y(event) for the sign 1, and the greatest for −1."""
-        return min(max(0.0, round(sign * self._least([(event, sign)], np.zeros(len(self.misses))), 12)), 1.0)
+        return min(max(0.0, round(sign * self._least([(event, sign)], np.zeros(len(self.misses))), 10)), 1.0)
 
     def _least(self, costs: Terms, prices: Floats) -> float:
         dense = np.zeros(self.highs.getNumCol())
@@ -100,14 +113,10 @@ class Program(ABC):
         return float(self.highs.getObjectiveValue())
 
     def _solve(self) -> None:
-        for presolve in ("choose", "choose", "off"):
-            self.job.advance()
+        for presolve, simplex in ("choose", _PRIMAL), ("choose", _DUAL), ("off", _DUAL):
             self.highs.setOptionValue("presolve", presolve)
-            self.highs.setOptionValue("time_limit", self.highs.getRunTime() + max(self.job.seconds_left(), 0) + 1)
-            self.highs.run()
-            if self.highs.getModelStatus() == highspy.HighsModelStatus.kOptimal:
-                self.highs.setOptionValue("simplex_strategy", _PRIMAL_SIMPLEX)
+            self.highs.setOptionValue("simplex_strategy", simplex)
+            if self.is_solved():
                 return
             self.highs.clearSolver()  # a cold start may succeed where a warm one lost its way
-            self.highs.setOptionValue("simplex_strategy", 1)
         raise NoAnswer("the linear program failed, most likely since the statements force probabilities below 1e-9")

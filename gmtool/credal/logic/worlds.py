@@ -6,7 +6,6 @@ Jaumard, Hansen and Poggi de Aragão (1991), "Column generation methods for prob
 """
 
 from collections.abc import Sequence
-from contextlib import closing
 
 import numpy as np
 
@@ -18,7 +17,7 @@ from gmtool.inference.optimising.portfolio import Search, everything
 from gmtool.inference.planning.planner import TooCostly
 from gmtool.inference.simplify import simplify
 from gmtool.model.circuit import Circuit, Truth
-from gmtool.model.factors import Factors, factors_of_logs
+from gmtool.model.factors import Factor, Factors, Scope, factors_of_logs
 from gmtool.stream.job import Job
 
 _GAIN = 10 * TOLERANCE  # that a world must promise
@@ -48,9 +47,9 @@ class WorldProgram(Program):
         if not costs and self.highs.getObjectiveValue() <= TOLERANCE:
             return False
         solution, cost = self.highs.getSolution(), _Tables(self.circuit, [costs])
-        gains = self.rows.weighted(np.array(solution.row_dual)) + cost.weighted(-np.ones(1))
-        used = self.worlds[np.argsort(solution.col_value[len(self.misses) :])[-len(self.misses) :]]
         duals = np.array(solution.row_dual)
+        gains = self.rows.weighted(duals) + cost.weighted(-np.ones(1))
+        used = self.worlds[np.argsort(solution.col_value[len(self.misses) :])[-len(self.misses) :]]
         for cooling in (*_COOLINGS, None):
             worlds = self._searched(gains) if cooling is None else self._annealed(gains, used, cooling)
             worlds = np.unique(self._with_gates(worlds), axis=0)
@@ -75,30 +74,33 @@ class WorldProgram(Program):
             worlds[:, gate] = table[(*worlds[:, inputs].T, 1)]
         return worlds
 
-    def _annealed(self, gains: list[tuple[tuple[int, ...], Floats]], starts: Ints, cooling: Floats) -> Ints:
-        scale = float(np.mean([np.ptp(table) for _, table in gains] or [1]))
+    def _annealed(self, gains: list[Factor], starts: Ints, cooling: Floats) -> Ints:
+        scale = float(np.mean([np.ptp(table) for _, table in gains] or np.ones(1)))
         gates = [(scope, 2 * scale * table) for scope, table in self.circuit.factors]
         factors = Factors.of(self.circuit.sizes, [*gains, *gates])
         walker, found = Walker(factors, factors.values), []
         for start in starts[self.random.integers(len(starts), size=_WALKS)]:
             self.job.advance()
             walker.start(start, factors.entries_at(start))
-            walker.walk(cooling * scale * self.random.uniform(0.1, 1), self.noise, self.random.integers(1 << 16, size=len(cooling)))
+            walker.walk(
+                cooling * scale * self.random.uniform(0.1, 1),
+                self.noise,
+                self.random.integers(1 << 16, size=len(cooling)),
+            )
             found.append(walker.present())
         return np.array(found)
 
-    def _searched(self, gains: list[tuple[tuple[int, ...], Floats]]) -> Ints:
+    def _searched(self, gains: list[Factor]) -> Ints:
         """Return a world that gains if there is one, and else any."""
         tables = [factor for scope, table in gains for factor in factors_of_logs(scope, table)]
         simplified = simplify(Factors.of(self.circuit.sizes, [*tables, *self.circuit.factors]), {})
         try:
             best = best_explanations(simplified.factors, 1, self.job, _AT_ONCE)[0].assignment
         except TooCostly:
-            with closing(Search(simplified.factors, everything(simplified.factors), self.job).improvements()) as turns:  # type: ignore[type-var]
-                for standing in turns:
-                    best, world = standing.best, simplified.original_states(standing.best)
-                    if standing.upper <= _GAIN or (standing.value > _GAIN and world.tobytes() not in self.seen):
-                        break
+            for standing in Search(simplified.factors, everything(simplified.factors), self.job).improvements():
+                is_new = simplified.original_states(best := standing.best).tobytes() not in self.seen
+                if standing.upper <= _GAIN or (is_new and standing.value > _GAIN):
+                    break
         return simplified.original_states(best)[None]
 
 
@@ -108,17 +110,17 @@ class _Tables:
     def __init__(self, circuit: Circuit, rows: Sequence[Terms]) -> None:
         self.count = len(rows)
         self.owners = np.array([row for row, terms in enumerate(rows) for _ in terms], np.intp)
-        tables = ((truth.scope, weight * truth.table) for terms in rows for truth, weight in terms)
+        tables = ((truth.scope, np.where(truth.table, weight, 0.0)) for terms in rows for truth, weight in terms)
         self.factors = Factors.of(circuit.sizes, tables)
 
     def at(self, worlds: Ints) -> Floats:
         entries = (self.factors.values[self.factors.entries_at(world)] for world in worlds)
         return np.array([np.bincount(self.owners, values, self.count) for values in entries], np.float64)
 
-    def weighted(self, weights: Floats) -> list[tuple[tuple[int, ...], Floats]]:
+    def weighted(self, weights: Floats) -> list[Factor]:
         """Return the tables of Σ weight·row, with those of one scope added up."""
-        sums: dict[tuple[int, ...], Floats] = {}
+        sums: dict[Scope, Floats] = {}
         for index in np.flatnonzero(weights[self.owners]).tolist():
             scope, table = self.factors[index]
             sums[scope] = sums.get(scope, 0) + weights[self.owners[index]] * table
-        return list(sums.items())
+        return [Factor(*pair) for pair in sums.items()]

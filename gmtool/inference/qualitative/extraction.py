@@ -18,7 +18,7 @@ def signs_of(network: Network, job: Job) -> QualitativeNetwork:
     variables = Variables(variable._replace(states=states_upwards(variable)) for variable in network.variables)
     families = []
     for scope, table in network.factors:
-        table = np.flip(table, [at for at, v in enumerate(scope) if variables[v].states != network.variables[v].states])
+        table = np.flip(table, tuple(at for at, v in enumerate(scope) if variables[v] != network.variables[v]))
         at_least = np.cumsum(table[..., ::-1], axis=-1)[..., :-1]  # each state but the lowest, or one above it
         axes = {parent: axis for axis, parent in enumerate(scope[:-1])}
         influences = {parent: _influence(np.moveaxis(at_least, axis, 0)) for parent, axis in axes.items()}

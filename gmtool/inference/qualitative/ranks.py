@@ -28,7 +28,11 @@ def max_marginals(factors: Factors, wanted: Sequence[int], job: Job, patience: f
     whole = factors.extended(((variable,), np.ones(factors.sizes[variable])) for variable in probed)
     plans = schedule(Hypergraph.of(whole), job, Passes.MARGINALS, model=MAXIMISING, patience=patience)
     job.begin("minimising", operations(plans, whole.sizes, Passes.MARGINALS.value))
-    algebra, tables, reached = MaxProduct(plans.sizes, job), logarithmic_tables(whole), set(range(len(factors), len(whole)))
+    algebra, tables, reached = (
+        MaxProduct(plans.sizes, job),
+        logarithmic_tables(whole),
+        set(range(len(factors), len(whole))),
+    )
     starts, totals = factors.state_starts, []
     shortfalls = np.where(np.repeat(factors.sizes > 1, factors.sizes), -math.inf, 0)
 
