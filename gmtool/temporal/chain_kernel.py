@@ -22,55 +22,43 @@ NEVER = cython.declare(double, -np.inf)
 @cython.final
 @cython.cclass
 class Product:
-    """A matrix in strips of four columns, so that four results at a time stay in registers."""
+    """A vector times a matrix, five rows in a pass, since so the result is loaded and stored seldom."""
 
-    strips: double[:, :, ::1]
+    matrix: double[:, ::1]
     vector: double[::1]
     result: double[::1]
 
-    def __init__(self, matrix: Floats) -> None:
+    def __init__(self, matrix: Floats, zero: float) -> None:
         size = len(matrix)
-        self.strips = np.pad(matrix, ((0, 0), (0, 3 - (size + 3) % 4))).reshape(size, -1, 4).transpose(1, 0, 2).copy()
-        self.vector, self.result = np.zeros(size), np.zeros(size + 4)
+        padded = np.full(((size + 4) // 5 * 5, size), zero)
+        padded[:size] = matrix
+        self.matrix, self.vector, self.result = padded, np.zeros(len(padded)), np.zeros(size)
 
     @cython.cfunc
     @cython.nogil
     @cython.inline
     @cython.exceptval(check=False)
     def sums(self) -> cython.void:
-        for strip in range(self.strips.shape[0]):
-            a: double = 0.0
-            b: double = 0.0
-            c: double = 0.0
-            d: double = 0.0
-            for row in range(self.strips.shape[1]):
-                weight = self.vector[row]
-                a, b = a + weight * self.strips[strip, row, 0], b + weight * self.strips[strip, row, 1]
-                c, d = c + weight * self.strips[strip, row, 2], d + weight * self.strips[strip, row, 3]
-            self._store(4 * strip, a, b, c, d)
+        for row in range(0, self.matrix.shape[0], 5):
+            a, b, c = self.vector[row], self.vector[row + 1], self.vector[row + 2]
+            d, e = self.vector[row + 3], self.vector[row + 4]
+            for at in range(self.result.shape[0]):
+                one = a * self.matrix[row, at] + b * self.matrix[row + 1, at] + c * self.matrix[row + 2, at]
+                other = d * self.matrix[row + 3, at] + e * self.matrix[row + 4, at]
+                self.result[at] = one + other + self.result[at] if row else one + other
 
     @cython.cfunc
     @cython.nogil
     @cython.inline
     @cython.exceptval(check=False)
     def maxima(self) -> cython.void:
-        for strip in range(self.strips.shape[0]):
-            a: double = NEVER
-            b: double = NEVER
-            c: double = NEVER
-            d: double = NEVER
-            for row in range(self.strips.shape[1]):
-                weight = self.vector[row]
-                a, b = max(weight + self.strips[strip, row, 0], a), max(weight + self.strips[strip, row, 1], b)
-                c, d = max(weight + self.strips[strip, row, 2], c), max(weight + self.strips[strip, row, 3], d)
-            self._store(4 * strip, a, b, c, d)
-
-    @cython.cfunc
-    @cython.nogil
-    @cython.inline
-    @cython.exceptval(check=False)
-    def _store(self, place: intp, a: double, b: double, c: double, d: double) -> cython.void:
-        self.result[place], self.result[place + 1], self.result[place + 2], self.result[place + 3] = a, b, c, d
+        for row in range(0, self.matrix.shape[0], 5):
+            a, b, c = self.vector[row], self.vector[row + 1], self.vector[row + 2]
+            d, e = self.vector[row + 3], self.vector[row + 4]
+            for at in range(self.result.shape[0]):
+                one = max(a + self.matrix[row, at], b + self.matrix[row + 1, at], c + self.matrix[row + 2, at])
+                other = max(d + self.matrix[row + 3, at], e + self.matrix[row + 4, at])
+                self.result[at] = max(one, other, self.result[at]) if row else max(one, other)
 
 
 @cython.final
@@ -86,6 +74,7 @@ class Scaled:
     totals: double[::1]
     ahead: Product
     back: Product
+    scale: double  # of the prediction; applied a step late, so that the product need not wait for the division
 
     def __init__(
         self,
@@ -99,11 +88,16 @@ class Scaled:
         totals: Floats,
     ) -> None:
         self.start, self.emissions, self.which, self.fresh = start, emissions, which, fresh
-        self.shares, self.totals, self.ahead, self.back = shares, totals, Product(transition), Product(transition.T)
-        np.asarray(self.ahead.result)[: len(start)] = predicted
+        self.shares, self.totals, self.ahead, self.back = (
+            shares,
+            totals,
+            Product(transition, 0),
+            Product(transition.T, 0),
+        )
+        np.asarray(self.ahead.result)[:], self.scale = predicted, 1.0
 
     def predicted(self) -> Floats:
-        return np.array(self.ahead.result)[: self.start.shape[0]]
+        return np.array(self.ahead.result) * self.scale
 
     @cython.ccall
     def forward(self, first: intp, stop: intp) -> bint:
@@ -113,21 +107,24 @@ class Scaled:
         with cython.nogil:
             for step in range(first, stop):
                 if self.fresh[step]:
+                    self.scale = 1.0
                     for state in range(size):
                         ahead.result[state] = self.start[state]
                 total: double = 0.0
-                symbol = self.which[step]
+                symbol, scale = self.which[step], self.scale
                 for state in range(size):
-                    if ahead.result[state] < least and ahead.result[state] > 0:
+                    weight = ahead.result[state] * scale
+                    if weight < least and weight > 0:
                         return False
-                    ahead.vector[state] = ahead.result[state] * self.emissions[symbol, state]
+                    ahead.vector[state] = weight * self.emissions[symbol, state]
                     total += ahead.vector[state]
                 if total < least_total:
                     return False
-                self.totals[step], scale = total, 1 / total
-                for state in range(size):
-                    self.shares[step, state] = ahead.vector[state] = ahead.vector[state] * scale
+                self.totals[step], self.scale = total, 1 / total
                 ahead.sums()
+                scale = self.scale
+                for state in range(size):
+                    self.shares[step, state] = ahead.vector[state] * scale
         return True
 
     def backward(self, first: intp, stop: intp, moves: double[:, ::1], emitted: double[:, ::1]) -> None:
@@ -180,11 +177,11 @@ class Logarithmic:
         totals: Floats,
     ) -> None:
         self.start, self.transition, self.emissions, self.which = start, transition, emissions, which
-        self.fresh, self.shares, self.totals, self.ahead = fresh, shares, totals, Product(transition)
-        np.asarray(self.ahead.result)[: len(start)] = predicted
+        self.fresh, self.shares, self.totals, self.ahead = fresh, shares, totals, Product(transition, -np.inf)
+        np.asarray(self.ahead.result)[:] = predicted
 
     def predicted(self) -> Floats:
-        return np.array(self.ahead.result)[: self.start.shape[0]]
+        return np.array(self.ahead.result)
 
     @cython.ccall
     def forward(self, first: intp, stop: intp, maximise: bint) -> intp:

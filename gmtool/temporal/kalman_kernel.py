@@ -13,7 +13,7 @@ from __future__ import annotations
 
 import cython
 import numpy as np
-from cython import Py_ssize_t as intp, bint, double
+from cython import Py_ssize_t as intp, bint, double, uchar
 from cython.cimports.libc.math import fabs, log, sqrt
 
 from gmtool.arrays import Floats, Ints
@@ -37,7 +37,9 @@ class Kalman:
 
     n: intp
     k: intp
-    d: intp
+    d: intp  # 0 in a step with nothing diffuse left
+    starts_diffuse: uchar[::1]  # of each mode
+    is_diffuse: uchar[::1]  # of each root
     given: intp
     dynamics: double[:, :, ::1]
     carried: intp[::1]
@@ -58,6 +60,7 @@ class Kalman:
         :, ::1
     ]  # for each observation, its log density's constant and 1 / sd; the latter is -1 if it is certain
     scales: double[:, ::1]  # of each variable's finite and diffuse loadings, before any cancellation
+    filled: intp[::1]  # the columns that a reflection touches
     sums: double[::1]
     centre: double[::1]
     later: double[:, ::1]  # the smoothed coordinates: k + d finite columns, d diffuse, and the mean
@@ -72,13 +75,14 @@ class Kalman:
         d = dynamics.shape[1] - 1 - k - n
         self.n, self.k, self.d, self.given, self.prepared = n, k, d, len(means), -1
         self.dynamics, self.carried, self.values, self.modes, self.before = dynamics, carried, values, modes, before
-        self.state_means, self.roots = np.empty((len(means) + steps, k)), np.empty((len(means) + steps, k + d, k))
+        self.state_means, self.roots = np.empty((len(means) + steps, k)), np.zeros((len(means) + steps, k + d, k))
         np.asarray(self.state_means)[: len(means)], np.asarray(self.roots)[: len(means)] = means, roots
-        self.root_of = np.arange(len(means) + steps)
+        self.root_of, self.starts_diffuse = np.arange(len(means) + steps), dynamics[:, 1 + k + n :].any(axis=(1, 2))
+        self.is_diffuse = np.append(roots[:, k:].any(axis=(1, 2)), np.zeros(steps, np.bool_))
         self.means, self.variances, self.logs = np.empty((steps, n)), np.empty((steps, n)), np.empty(steps)
-        self.work, self.gains = np.zeros((2 * (k + n + d) + d, n + k + d)), np.zeros((n, n + k + d))
+        self.work, self.gains = np.zeros((2 * (k + n + d) + d + 1, n + k + d)), np.zeros((n, n + k + d))
         self.fits, self.scales, self.later = np.zeros((n, 2)), np.zeros((2, n)), np.zeros((k + 2 * d + 1, k + d))
-        self.sums, self.centre = np.zeros(n + k + d), np.zeros(n + k + d)
+        self.sums, self.centre, self.filled = np.zeros(n + k + d), np.zeros(n + k + d), np.zeros(n + k + d + 3, np.intp)
 
     def forward(self, first: intp, stop: intp) -> None:
         with cython.nogil:
@@ -89,7 +93,7 @@ class Kalman:
                     for row in range(self.n):
                         self.variances[step, row] = self.variances[step - 1, row]
                 else:
-                    self._prepare(step, self.n)
+                    self._prepare(step, False)
                     self._keep_root(step)
                     self._spreads(step, 0, self.k + self.n)
                 self.logs[step] = self._update(step)
@@ -100,21 +104,21 @@ class Kalman:
             self.prepared = -1
 
     def backward(self, first: intp, stop: intp) -> None:
-        n, k, d = self.n, self.k, self.d
+        n, k, mean = self.n, self.k, self.later.shape[0] - 1
         with cython.nogil:
             for step in range(stop - 1, first - 1, -1):
                 if step + 1 == self.before.shape[0] or self.before[step + 1] != self.given + step:
                     self._forget(0)
                 if not self._is_prepared(step):
-                    self._prepare(step, n + k + d * self._is_diffuse(self.root_of[self.before[step]]))
+                    self._prepare(step, True)
                     self.is_settled = False
                 self._update(step)
-                for column in range(k + d):
-                    self._add_to_centre(column if column < k else column + n, self.later[k + 2 * d, column])
+                for column in range(k + self.d):
+                    self._add_to_centre(column if column < k else column + n, self.later[mean, column])
                 for row in range(n):
                     self.means[step, row] = self.centre[row]
                 for row in range(self.rows - n):
-                    self.later[k + 2 * d, row] = self.centre[n + row]
+                    self.later[mean, row] = self.centre[n + row]
                 if self.is_settled:
                     for row in range(n):
                         self.variances[step, row] = self.variances[step + 1, row]
@@ -137,44 +141,49 @@ class Kalman:
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def _prepare(self, step: intp, rows: intp) -> cython.void:
+    def _prepare(self, step: intp, to_smooth: bint) -> cython.void:
         """Do all of a step that does not depend on the numbers observed. The carried end up on k finite columns."""
-        n, k, d = self.n, self.k, self.d
-        self.prepared, self.rows = step, rows
-        self._predict(self.modes[step], self.root_of[self.before[step]])
+        n, k, mode, root = self.n, self.k, self.modes[step], self.root_of[self.before[step]]
+        d: intp = self.roots.shape[1] - k if self.is_diffuse[root] or self.starts_diffuse[mode] else 0
+        self.prepared, self.d, self.rows = step, d, n + (k + d * self.is_diffuse[root] if to_smooth else 0)
+        self._predict(mode, root)
         for row in range(n):
             if self.values[step, row] == self.values[step, row]:
                 self._observe(row)
         for row in range(n):
             self._is_nil(row, 0, k + n, ROUNDING * self.scales[0, row])
             self._is_nil(row, k + n, k + n + d, DIFFUSE_ROUNDING * self.scales[1, row])
+        top: intp = 0  # the rows above are done with
         for column in range(k):
-            self._gather(self.carried[column], column, k + n, 0)
+            self._gather(self.carried[column], column, k + n, top)
+            top += self.carried[column] == top
 
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
     def _predict(self, mode: intp, root: intp) -> cython.void:
-        n, k, d = self.n, self.k, self.d
+        n, k, d, rows = self.n, self.k, self.d, self.rows
         for row in range(n):
             self.scales[0, row] = self.scales[1, row] = 0.0
         for column in range(k + n + d):
-            for row in range(self.rows):
-                self.work[column, row] = self.dynamics[mode, 1 + column, row] if column >= k and row < n else 0.0
+            for row in range(rows):
+                self.work[column, row] = 0.0
             kind: intp = column >= k + n
-            for row in range(n):
+            for row in range(n if column >= k else 0):
+                self.work[column, row] = self.dynamics[mode, 1 + column, row]
                 self.scales[kind, row] += fabs(self.work[column, row])
-            if k <= column < k + n:
-                continue
-            coordinate = column - n * kind
-            if n + coordinate < self.rows:
-                self.work[column, n + coordinate] = 1.0
-            for source in range(k):
-                weight = self.roots[root, coordinate, source]
-                for row in range(n if weight != 0 else 0):
-                    term = weight * self.dynamics[mode, 1 + source, row]
-                    self.work[column, row] += term
-                    self.scales[kind, row] += fabs(term)
+        for coordinate in range(rows - n):
+            self.work[coordinate if coordinate < k else coordinate + n, n + coordinate] = 1.0
+        for source in range(k):
+            for kind in range(2):
+                size: double = 0.0
+                for coordinate in range(k * kind, k + d * kind):
+                    weight = self.roots[root, coordinate, source]
+                    size += fabs(weight)
+                    for row in range(n if weight != 0 else 0):
+                        self.work[coordinate + n * kind, row] += weight * self.dynamics[mode, 1 + source, row]
+                for row in range(n if size != 0 else 0):
+                    self.scales[kind, row] += size * fabs(self.dynamics[mode, 1 + source, row])
 
     @cython.cfunc
     @cython.nogil
@@ -217,27 +226,33 @@ class Kalman:
         pivot: intp = first
         filled: intp = 0
         square: double = 0.0
+        largest: double = 0.0
         for column in range(first, stop):
             weight = self.work[column, row]
-            square, filled = square + weight * weight, filled + (weight != 0)
-            if fabs(weight) > fabs(self.work[pivot, row]):
-                pivot = column
+            if weight != 0:
+                self.filled[filled], square, filled = column, square + weight * weight, filled + 1
+                if fabs(weight) > largest:
+                    pivot, largest = column, fabs(weight)
         if filled < 2 or square == 0:
             return pivot
         norm = sqrt(square) if self.work[pivot, row] > 0 else -sqrt(square)
         self.work[pivot, row] += norm
-        scale = 1 / (norm * self.work[pivot, row])
-        for other in range(top, self.rows):
-            self.sums[other] = 0.0
-        for column in range(first, stop):
-            weight = self.work[column, row] * scale
-            for other in range(top, self.rows if weight != 0 else 0):
-                self.sums[other] += weight * self.work[column, other]
-        for column in range(first, stop):
-            weight = self.work[column, row]
-            for other in range(top, self.rows if weight != 0 else 0):
-                self.work[column, other] -= weight * self.sums[other]
-            self.work[column, row] = 0.0
+        scale, rows = 1 / (norm * self.work[pivot, row]), self.rows
+        for at in range(filled, filled + 3):
+            self.filled[at] = self.work.shape[0] - 1  # a column of zeros
+        for at in range(0, filled, 4):
+            a, b, c, d = self.filled[at], self.filled[at + 1], self.filled[at + 2], self.filled[at + 3]
+            of_a, of_b, of_c, of_d = self.work[a, row], self.work[b, row], self.work[c, row], self.work[d, row]
+            for other in range(top, rows):
+                total: double = of_a * self.work[a, other] + of_b * self.work[b, other]
+                total += of_c * self.work[c, other] + of_d * self.work[d, other]
+                self.sums[other] = total + self.sums[other] if at else total
+        for at in range(filled):
+            a = self.filled[at]
+            weight = self.work[a, row] * scale
+            for other in range(top, rows):
+                self.work[a, other] -= weight * self.sums[other]
+            self.work[a, row] = 0.0
         self.work[pivot, row] = -norm
         return pivot
 
@@ -266,20 +281,10 @@ class Kalman:
             for column in range(self.k + self.d):
                 weight = self.work[column if column < self.k else column + self.n, self.carried[row]]
                 self.roots[state, column, row] = weight
+                self.is_diffuse[state] |= column >= self.k and weight != 0
                 size, change = size + fabs(weight), change + fabs(weight - self.roots[old, column, row])
             is_same = is_same and change <= ROUNDING * size and size < INFINITY
-        self.root_of[state] = old if is_same and not self._is_diffuse(old) and not self._is_diffuse(state) else state
-
-    @cython.cfunc
-    @cython.nogil
-    @cython.inline
-    @cython.exceptval(check=False)
-    def _is_diffuse(self, root: intp) -> bint:
-        for column in range(self.k, self.k + self.d):
-            for row in range(self.k):
-                if self.roots[root, column, row] != 0:
-                    return True
-        return False
+        self.root_of[state] = old if is_same and not self.d else state
 
     @cython.cfunc
     @cython.nogil
@@ -346,10 +351,11 @@ class Kalman:
     @cython.exceptval(check=False)
     def _forget(self, first: intp) -> cython.void:
         """Let the future say nothing of the coordinates from this one on."""
-        for row in range(first, self.k + self.d):
+        size = self.later.shape[1]
+        for row in range(first, size):
             for column in range(self.later.shape[0]):
                 self.later[column, row] = 0.0
-            self.later[row if row < self.k else row + self.d, row] = 1.0
+            self.later[row if row < self.k else row + size - self.k, row] = 1.0
         self.is_settled = False
 
     @cython.cfunc
@@ -371,7 +377,7 @@ class Kalman:
         self._spreads(step, base, 2 * base)
         for column in range(rows - n):
             self._gather(n + column, base + column, 2 * base, n + column)
-        is_same: bint = rows == n + k
+        is_same: bint = not d
         for row in range(rows - n):
             size: double = 0.0
             change: double = 0.0
@@ -380,5 +386,4 @@ class Kalman:
                 size, change = size + fabs(weight), change + fabs(weight - self.later[column, row])
                 self.later[column, row] = weight
             is_same = is_same and change <= ROUNDING * size
-        self._forget(rows - n)
         self.is_settled = is_same

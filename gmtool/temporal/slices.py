@@ -137,8 +137,8 @@ def cut(factor: Factor, known: Mapping[int, Ints]) -> RowTable:
     left = tuple(variable for variable in factor.scope if variable not in known)
     fixed = [variable for variable in factor.scope if variable in known]
     table = factor.table.transpose([factor.scope.index(variable) for variable in (*left, *fixed)])
-    places: Any = (..., *([known[variable] for variable in fixed] or [None]))
-    return RowTable(left, table[places])
+    places: Any = (..., *(known[variable] for variable in fixed))
+    return RowTable(left, table[places] if fixed else table[..., None])
 
 
 def outputs_of(model: DynamicNetwork, seen: Collection[int]) -> list[int]:
