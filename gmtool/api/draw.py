@@ -9,7 +9,7 @@ import gmtool
 from gmtool import formats, limits
 from gmtool.api.conditions import Names, Settings
 from gmtool.api.dsep import disjoint_sets
-from gmtool.api.loading import any_model, graph_of, label_of, loaded
+from gmtool.api.loading import any_model, graph_with_constraints, label_of, loaded
 from gmtool.drawing import views
 from gmtool.drawing.dot import dot_text
 from gmtool.drawing.graphviz import IMAGE_FORMATS, rendered
@@ -133,11 +133,12 @@ def _check_size(count: int, things: str) -> None:
 
 def _graph_picture(model: Model, wishes: _Wishes, budget: Limits) -> Picture:
     view, bars, evidence, evidence_file, path, given = wishes
-    graph = graph_of(model)
+    graph, held = graph_with_constraints(model)
     _check_size(len(graph.names), "variables")
     nodes, caption = [Node(name) for name in graph.names], ""
     if wishes.needs_posteriors:
         nodes, caption = _posteriors(model, graph, bars is not False, evidence, evidence_file, budget)
+    nodes[len(nodes) - len(held) :] = [Node(name, note="holds", tone="observed") for name in held]
     picture = _marked(graph, nodes, path, given) if path else _view(model, graph, nodes, view)
     return picture._replace(caption=". ".join(filter(None, (picture.caption, caption))))
 
@@ -152,10 +153,13 @@ def _posteriors(
         model, evidence=evidence, evidence_file=evidence_file, **half
     )
     shares = answer.bounds if is_credal else answer.marginals
+    means = getattr(answer, "means", {})  # of real variables
     nodes = [
-        Node(name, note=answer.evidence[name], tone="observed")
+        Node(name, note=str(answer.evidence[name]), tone="observed")
         if name in answer.evidence
-        else Node(name, bars=_bars(shares[name]) if bars else ())
+        else Node(name, note=f"{means[name]:.5g} ± {answer.variances[name] ** 0.5:.3g}" * bars)
+        if name in means
+        else Node(name, bars=_bars(shares.get(name, {})) if bars else ())
         for name in graph.names
     ]
     how = {"exact": "Exact", "bounds": "Bounds on the" if is_credal else "Approximate"}.get(

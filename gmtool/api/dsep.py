@@ -6,7 +6,8 @@ from typing import Any, Unpack
 
 from gmtool import formats, limits
 from gmtool.api.conditions import Names, split_names
-from gmtool.api.loading import any_model, graph_of, label_of
+from gmtool.api.loading import any_model, graph_with_constraints, label_of
+from gmtool.api.names import each_of
 from gmtool.errors import InputError, UsageError, blaming, quoted, suggestion
 from gmtool.formats import PathLike
 from gmtool.graph import separation, separators, statements
@@ -72,15 +73,17 @@ def dsep(
 
     def solve(job: Job) -> Iterator[Separation]:
         found = any_model(model, encoding)
-        graph = graph_of(found)
+        graph, held = graph_with_constraints(found)
         graph.check_acyclic()
-        tested = found if test else None
+        tested, known = found if test else None, [*each_of(given), *held]
+        if held and find in ("local", "pairwise", "backdoor"):
+            raise UsageError(f"--find {find} does not go with a model that has constraints")
         if queries is not None:
-            yield Separation(model=label, queries=list(_many(graph, queries, encoding, tested, job)))
+            yield Separation(model=label, queries=list(_many(graph, held, queries, encoding, tested, job)))
         elif find:
-            yield Separation(model=label, find=find, **_find(graph, find, x, y, given, hidden, job))
+            yield Separation(model=label, find=find, **_find(graph, find, x, y, known, hidden, job))
         else:
-            yield Separation(model=label, **_one(graph, x, y, given, tested, job))
+            yield Separation(model=label, **_one(graph, x, y, known, tested, job))
 
     with blaming(label := label_of(model)):
         return drive(solve, Budget(**budget), lambda answer: answer)
@@ -125,11 +128,13 @@ def _one(graph: Graph, x: Names, y: Names, given: Names, tested: Model | None, j
     return fields | {"separated": route is None}
 
 
-def _many(graph: Graph, file: PathLike, encoding: str, tested: Model | None, job: Job) -> Iterator[Separation]:
+def _many(
+    graph: Graph, held: list[str], file: PathLike, encoding: str, tested: Model | None, job: Job
+) -> Iterator[Separation]:
     for x, y, given, line in formats.read_separation_queries(file, encoding):
         job.advance()
         try:
-            yield Separation(**_one(graph, x, y, given, tested, job))
+            yield Separation(**_one(graph, x, y, [*each_of(given), *held], tested, job))
         except InputError as error:
             raise InputError(error.cause, file=label_of(file), line=line) from None
 

@@ -21,6 +21,8 @@ def numeric_test(model: Model, x: list[str], y: list[str], given: list[str], job
     """Compare P(x, y | z) with P(x | z)·P(y | z) for all states, using the exact joint distribution."""
     if model.command != "infer":
         raise InputError(f"--test needs one distribution to look at, and this is {model.described}")
+    if model.kind == "hybrid-network":
+        raise InputError("--test compares tables, so it needs a discrete network")
     started, network = job.budget.elapsed(), loaded_network(model, "", job)
     groups = [[network.variables.number(name) for name in names] for names in (given, x, y)]
     query = tuple(variable for group in groups for variable in group)

@@ -92,7 +92,6 @@ class Study:
         return readings + [Reading(name, "hidden", states, len(sheet)) for name, states in hidden.items()]
 
     def _coded(self, variables: Variables) -> Data:
-        variables.check()
         hidden = {reading.name for reading in self.readings if reading.type == "hidden"}
         data, unseen = self.cells.coded(variables, hidden)
         if unseen:

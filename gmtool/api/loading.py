@@ -56,3 +56,13 @@ def loaded_network(model: Model | PathLike, encoding: str, job: Job) -> Network:
 def graph_of(model: Model) -> Graph:
     """Return the graph of any model that has one."""
     return loaded(getattr(getattr(model, "skeleton", model), "graph", model), "", Graph)
+
+
+def graph_with_constraints(model: Model) -> tuple[Graph, list[str]]:
+    """Return the graph, with a child for each of the model's own constraints, and their names: they are given."""
+    if model.kind != "hybrid-network":
+        return graph_of(model), []
+    from gmtool.api.hybrid_conditions import constrained_graph
+    from gmtool.model.hybrid import HybridNetwork
+
+    return constrained_graph(loaded(model, "", HybridNetwork))

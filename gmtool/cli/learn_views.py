@@ -24,16 +24,9 @@ _MARKS = "-> a cause;  o-> a cause, or a hidden common cause;  <-> a hidden comm
 
 
 def _table(answer: Learned, style: Style) -> Iterator[str]:
-    weight = "" if answer.total_weight is None else f" of total weight {answer.total_weight:,.10g}"
-    header = "" if answer.header else ", with no header"
-    yield f"{styled(harmless(answer.model or 'data'), style, bold=True)}: {answer.rows:,} rows{weight}{header}"
-    yield ""
-    yield from column_lines(answer.columns, style)
-    yield ""
+    yield from data_lines(answer, style)
     yield from _edges(answer, style)
-    for title, figures in (("Held out", answer.holdout), ("Cross-validation", answer.cross_validation)):
-        if figures is not None:
-            yield from ("", *assessment_lines(title, figures, style))
+    yield from trial_lines(answer, style)
     if answer.differences is not None:
         yield from ("", f"Structural Hamming distance between the equivalence classes: {answer.distance}")
         rows = [[_edge(one["between"], one[side]) for side in ("here", "there")] for one in answer.differences]
@@ -49,6 +42,22 @@ def _table(answer: Learned, style: Style) -> Iterator[str]:
         proof = "the proved optimum" if answer.optimal else "not proved to be the optimum"
         yield f"Score ({answer.score_name}): {answer.score:.4f}" + ("" if answer.method == "given" else f", {proof}")
     yield guarantee_line(answer, style)
+
+
+def data_lines(answer: Any, style: Style) -> Iterator[str]:
+    """Say what was understood of the rows, for an answer of any kind of network."""
+    weight = "" if answer.total_weight is None else f" of total weight {answer.total_weight:,.10g}"
+    header = "" if answer.header else ", with no header"
+    yield f"{styled(harmless(answer.model or 'data'), style, bold=True)}: {answer.rows:,} rows{weight}{header}"
+    yield ""
+    yield from column_lines(answer.columns, style)
+    yield ""
+
+
+def trial_lines(answer: Any, style: Style) -> Iterator[str]:
+    for title, figures in (("Held out", answer.holdout), ("Cross-validation", answer.cross_validation)):
+        if figures is not None:
+            yield from ("", *assessment_lines(title, figures, style))
 
 
 def column_lines(readings: Sequence[dict[str, Any]], style: Style) -> Iterator[str]:

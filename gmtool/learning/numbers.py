@@ -21,6 +21,7 @@ def _notation(mark: str, separators: str) -> re.Pattern[str]:
 
 _NOTATIONS = {".": _notation(".", ","), ",": _notation(",", ".")}
 _GROUPING = {mark: str.maketrans(mark, ".", f"{other}'’ \xa0\u202f") for mark, other in (".,", ",.")}
+_PLAIN = re.compile(r"-?(?:0|[1-9]\d{0,14})(?:\.\d+)?(?:e-?\d\d?)?", re.ASCII)  # most cells, and five times as quick
 _BIN = re.compile(r"below_([mpe\d]+)|from_([mpe\d]+)(?:_to_([mpe\d]+))?")
 _SPELT, _UNSPELT = str.maketrans("-.", "mp", "+"), str.maketrans("mp", "-.")
 
@@ -36,7 +37,8 @@ def number_in(text: str, mark: str) -> float:
 
 
 def numbers_in(texts: Sequence[str], mark: str) -> Floats:
-    return np.array([number_in(text, mark) for text in texts], np.float64)
+    is_plain = _PLAIN.fullmatch if mark == "." else lambda text: None
+    return np.array([float(text) if is_plain(text) else number_in(text, mark) for text in texts], np.float64)
 
 
 def number_name(value: float) -> str:

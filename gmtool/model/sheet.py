@@ -37,7 +37,12 @@ class Sheet:
     @classmethod
     def of(cls, data: Data) -> "Sheet":
         pairs = zip(data.variables, data.codes, strict=True)
-        return cls([Column(one.name, ["", *one.states], codes + 1) for one, codes in pairs], weights=data.weights)
+        columns = [Column(one.name, ["", *one.states], codes + 1) for one, codes in pairs]
+        for variable in data.real_places:
+            values, codes = np.unique(data.values([variable])[0], return_inverse=True)
+            texts = [repr(value) if value == value else "" for value in values.tolist()]
+            columns[variable] = Column(columns[variable].name, texts, codes)
+        return cls(columns, weights=data.weights)
 
     def column(self, name: str) -> Column:
         for column in self.columns:

@@ -57,10 +57,14 @@ def exact(factors: Factors, tuning: Tuning, random: np.random.Generator, job: Jo
     return Source("exact", lambda rows: (sampler.draw(rows, random), None))
 
 
-def weighted(
-    factors: Factors, tuning: Tuning, random: np.random.Generator, job: Job, search: bool | None = False
-) -> Source:
-    """Importance samples, without those of weight zero. With ``search`` None, SampleSearch is used if most would be."""
+class Proposal(NamedTuple):
+    method: str
+    draw: Callable[[int], tuple[Codes, Floats]]  # about so many rows, and log f / q of each, which may be -inf
+    ibound: float
+
+
+def proposal(factors: Factors, tuning: Tuning, random: np.random.Generator, job: Job, search: bool | None) -> Proposal:
+    """With ``search`` None, SampleSearch is used if most samples would have weight zero."""
     from gmtool.inference.propagation.buckets import Buckets
     from gmtool.inference.sampling.importance import draw_batch, largest_batch
     from gmtool.inference.sampling.proposals import default_guide
@@ -73,17 +77,29 @@ def weighted(
         if not alive and search is not None:
             raise NoAnswer(f"all {_TRIAL_ROWS} trial samples had weight zero; the method samplesearch avoids that")
         search = search is None and alive < _FEW_ALIVE
-    chooser, log_scale = Searcher(factors, guide, job, exact=True) if search else None, list[float]()
+    chooser = Searcher(factors, guide, job, exact=True) if search else None
 
     def draw(rows: int) -> tuple[Codes, Floats]:
         batch = draw_batch(guide, min(rows if search else max(rows, _TRIAL_ROWS), most), random, job, chooser)
-        log_weights = batch.log_weights(guide)
+        return batch.codes, batch.log_weights(guide)
+
+    return Proposal("samplesearch" if search else "is-wmb", draw, ibound)
+
+
+def weighted(
+    factors: Factors, tuning: Tuning, random: np.random.Generator, job: Job, search: bool | None = False
+) -> Source:
+    """Importance samples, without those of weight zero."""
+    proposed, log_scale = proposal(factors, tuning, random, job, search), list[float]()
+
+    def draw(rows: int) -> tuple[Codes, Floats]:
+        codes, log_weights = proposed.draw(rows)
         alive = np.flatnonzero(log_weights > -math.inf)[:rows]
         if len(alive) and not log_scale:
             log_scale.append(float(log_weights[alive].max()))  # the first batch's, so that all share one scale
-        return batch.codes[:, alive], np.exp(np.clip(log_weights[alive] - sum(log_scale), -740, 700))
+        return codes[:, alive], np.exp(np.clip(log_weights[alive] - sum(log_scale), -740, 700))
 
-    return Source("samplesearch" if search else "is-wmb", draw, is_weighted=True, details={"ibound": ibound})
+    return Source(proposed.method, draw, is_weighted=True, details={"ibound": proposed.ibound})
 
 
 def searched(factors: Factors, tuning: Tuning, random: np.random.Generator, job: Job) -> Source:
