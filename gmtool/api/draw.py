@@ -27,6 +27,7 @@ from gmtool.stream.job import Job
 
 VIEWS = ("graph", "moral", "factor", "junction-tree")
 FORMATS = ("dot", *IMAGE_FORMATS)
+_WITHOUT_POSTERIORS = "probabilistic-logic", "qualitative-network", "ranking-network"
 _MOST_BARS = 12  # a variable with more states shows its likeliest
 
 
@@ -136,10 +137,14 @@ def _graph_picture(model: Model, wishes: _Wishes, budget: Limits) -> Picture:
     graph, held = graph_with_constraints(model)
     _check_size(len(graph.names), "variables")
     nodes, caption = [Node(name) for name in graph.names], ""
+    if wishes.needs_posteriors and (model.command == "belief" or model.kind in _WITHOUT_POSTERIORS):
+        raise UsageError(f"a picture of {model.described} shows no evidence and no bars")
     if wishes.needs_posteriors:
         nodes, caption = _posteriors(model, graph, bars is not False, evidence, evidence_file, budget)
     nodes[len(nodes) - len(held) :] = [Node(name, note="holds", tone="observed") for name in held]
     picture = _marked(graph, nodes, path, given) if path else _view(model, graph, nodes, view)
+    if view in ("graph", "moral") and (labels := getattr(model, "arc_labels", None)):
+        picture = picture._replace(edges=[edge._replace(label=labels.get(edge[:2], "")) for edge in picture.edges])
     return picture._replace(caption=". ".join(filter(None, (picture.caption, caption))))
 
 

@@ -73,6 +73,8 @@ def dsep(
 
     def solve(job: Job) -> Iterator[Separation]:
         found = any_model(model, encoding)
+        if found.command == "track":  # its graph is one step's, and a path may run through any other
+            raise InputError(f"this is {found.described}; separation needs it unrolled, by 'gmtool convert --steps'")
         graph, held = graph_with_constraints(found)
         graph.check_acyclic()
         tested, known = found if test else None, [*each_of(given), *held]
