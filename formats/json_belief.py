@@ -63,9 +63,9 @@ def to_model(document: BeliefFunctions | BeliefNetwork | BeliefHierarchy | Certa
     if isinstance(document, BeliefFunctions) and document.capacity is not None:
         if document.sources or document.discounts:
             raise InputError("a capacity stands alone, with no sources and no discounts")
-        return Capacity(belief.Frame(map(str, document.frame)), document.capacity, document.name)
+        return Capacity(belief.Frame(document.frame), document.capacity, document.name)
     if isinstance(document, BeliefFunctions):
-        return belief.BeliefFunctions.of(map(str, document.frame), document.sources, document.discounts, document.name)
+        return belief.BeliefFunctions.of(document.frame, document.sources, document.discounts, document.name)
     from .formula import parse_formula
 
     states = {name: list(map(str, own)) for name, own in document.variables.items()}

@@ -14,7 +14,7 @@ from gmtool.arrays import Floats
 from gmtool.credal.belief.algebra import Explosion, MassAlgebra
 from gmtool.credal.belief.figures import Conditioning, Question, Reading, Rule, conflict_of
 from gmtool.credal.belief.propagation import Propagation
-from gmtool.errors import ImpossibleEvidence, NoAnswer
+from gmtool.errors import ImpossibleEvidence, NoAnswer, quoted
 from gmtool.model.belief import BeliefFunctions, Sources, frame_size
 from gmtool.model.masses import Masses, as_integer, packed, unpacked
 from gmtool.stream.answer import Guarantee
@@ -23,7 +23,8 @@ from gmtool.stream.job import Job
 _LISTED = 20
 _SAMPLES = 1 << 18
 _PATIENCE = 10.0  # seconds of exact work after which ``auto`` turns to sampling
-_PAIRS_PER_SECOND = 5e6
+_PAIRS_PER_SECOND = 2e7
+_MOST_BYTES = 320 << 20  # for the focal sets of one step, after which it does so too
 
 
 class _Topic(NamedTuple):
@@ -36,9 +37,9 @@ def combinations(model: Sources, request: Request, job: Job) -> Iterator[Beliefs
     request.refuse(model, "evidence" if isinstance(model, BeliefFunctions) else "masses")
     combiner = _Combiner(model, request, job)
     if request.method != "monte-carlo":
-        effort = _PAIRS_PER_SECOND * min(_PATIENCE, job.time_limit / 3) if request.method == "auto" else math.inf
+        limits = _PAIRS_PER_SECOND * min(_PATIENCE, job.time_limit / 10), _MOST_BYTES
         try:
-            yield combiner.exact(effort)
+            yield combiner.exact(MassAlgebra(combiner.algebra.sizes, job, *limits if request.method == "auto" else ()))
             return
         except Explosion:
             if request.method == "exact":
@@ -56,9 +57,11 @@ class _Combiner:
             for name, source in model.sources.items()
             if source.masses.scope
         ]
-        self.evidence = {}
+        self.evidence: dict[str, str] = {}
         for name, state in named_values(request.evidence, variables):
-            number, self.evidence[name] = variables.number(name), str(state)
+            if self.evidence.setdefault(name, str(state)) != str(state):
+                raise ImpossibleEvidence(f"{quoted(name)} is given in two states, which has plausibility zero")
+            number = variables.number(name)
             bit = 1 << variables[number].state_index(str(state))
             self.sources.append(Masses.of((number,), algebra.sizes[number], {bit: 1}))
         given = None if request.given is None else self._certain(request.given)
@@ -89,9 +92,9 @@ class _Combiner:
             complement = packed(~unpacked(sets, self.algebra.size(scope)))
             yield _Topic(text, ("false", "true"), Question(scope, np.concatenate([complement, sets])))
 
-    def exact(self, effort: float) -> Beliefs:
+    def exact(self, algebra: MassAlgebra) -> Beliefs:
         self.algebra.job.begin("combining")
-        marginals = self.propagation.marginals(self.sources, MassAlgebra(self.algebra.sizes, self.algebra.job, effort))
+        marginals = self.propagation.marginals(self.sources, algebra)
         return self._answer(marginals, "exact" if isinstance(self.model, BeliefFunctions) else "shenoy-shafer")
 
     def estimates(self) -> Iterator[Beliefs]:

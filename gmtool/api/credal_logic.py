@@ -69,10 +69,10 @@ def _goals(base: KnowledgeBase, query: Sequence[str], premises: list[Formula]) -
 
 
 def _named(keys: list[Key], found: list[Bound], evidence: dict[str, str], label: str | None, job: Job) -> LogicBounds:
-    """An end that has not been reached yet stands at 0 or 1."""
+    """An end that has not been proved stands at 0 or 1."""
     ends, reached = [[0.0, 1.0] for _ in keys], [list[float]() for _ in keys]
-    for goal, is_upper, value, _ in (found := found.copy()):
-        ends[goal][is_upper] = value
+    for goal, is_upper, value, is_proved, _ in (found := found.copy()):
+        ends[goal][is_upper] = value if is_proved else float(is_upper)
         reached[goal].append(value)
     bounds: dict[str, dict[str, list[float]]] = {}
     attained: dict[str, dict[str, list[float] | None]] = {}
@@ -87,16 +87,17 @@ def _named(keys: list[Key], found: list[Bound], evidence: dict[str, str], label:
         max(min(values) - own[0], own[1] - max(values), 0) if values else math.inf
         for own, values in zip(ends, reached, strict=True)
     )
+    is_exact = sum(bound.is_proved for bound in found) == 2 * len(keys)
     return LogicBounds(
         model=label,
         method="+".join(dict.fromkeys(bound.method for bound in found)),
-        guarantee=Guarantee.EXACT if len(found) == 2 * len(keys) else Guarantee.BOUNDS,
+        guarantee=Guarantee.EXACT if is_exact else Guarantee.BOUNDS,
         seconds=job.budget.elapsed(),
         independence=None,
         evidence=evidence,
         bounds=bounds,
         attained=attained,
-        gap=0.0 if len(found) == 2 * len(keys) else max(gaps),
+        gap=0.0 if is_exact else max(gaps),
     )
 
 

@@ -124,11 +124,11 @@ def _marginals(
         np.where(simplified.alive, simplified.widened(shortfalls), -math.inf).tolist(),
         simplified.original_starts,
     )
-    ranks, defaults = {}, []
+    ranks, defaults, fixed = {}, [], conditions.observed | conditions.settings
     for variable, (name, states) in topics.items():
         own = dict(zip(states, (_rank(x, ranking) for x in logs[starts[variable] : starts[variable + 1]]), strict=True))
         ranks[name], (normal, *others) = own, sorted(own, key=lambda state: float(own[state]))
-        if others and own[others[0]] and variable not in conditions.observed | conditions.settings:
+        if others and own[others[0]] and variable not in fixed:
             text = f"{name}={normal}" if variable < len(variables) else name if normal == "true" else f"not ({name})"
             defaults.append(Default(conclusion=text, strength=own[others[0]]))
     found = {"ranks": ranks, "defaults": defaults} if topics else {}

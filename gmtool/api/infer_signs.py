@@ -10,7 +10,7 @@ import numpy as np
 from gmtool.api.asked import Asked
 from gmtool.api.conditions import Conditions
 from gmtool.api.one_case import conditions_of, queried
-from gmtool.errors import UsageError
+from gmtool.errors import InputError, UsageError
 from gmtool.inference.qualitative.extraction import signs_of
 from gmtool.inference.qualitative.signs import Propagation
 from gmtool.inference.simplify import simplify
@@ -20,6 +20,8 @@ from gmtool.model.network import Kind, Network
 from gmtool.model.qualitative import QualitativeNetwork, Sign, sign_sum
 from gmtool.stream.answer import Answer, Guarantee
 from gmtool.stream.job import Job
+
+_MOST_SIGNS = 10_000_000
 
 
 class Influence(TypedDict):
@@ -69,8 +71,11 @@ def answers(model: Model, asked: Asked, job: Job) -> Iterator[Signs]:
     query = queried(conditions.network, asked)
     settings, observed = conditions.named(conditions.settings), conditions.named(conditions.observed)
     propagation, effects = Propagation(network, job), list[Effect]()
-    free = [variable for variable in query if names[variable] not in settings | observed]
-    for name, state in (settings | observed).items():
+    fixed = settings | observed
+    free = [variable for variable in query if names[variable] not in fixed]
+    if len(free) * len(fixed) > _MOST_SIGNS:
+        raise InputError(f"the answer would hold over {_MOST_SIGNS:,} signs, which is the limit; choose some with -q")
+    for name, state in fixed.items():
         step = propagation.intervene if name in settings else propagation.observe
         signs = step(number := variables.number(name), variables[number].state_index(state))
         cause = f"do({name}={state})" if name in settings else f"{name}={state}"

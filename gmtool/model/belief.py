@@ -8,6 +8,8 @@ from functools import cached_property
 from itertools import combinations
 from typing import Any, NamedTuple, Self, TypeVar
 
+import numpy as np
+
 from gmtool.errors import InputError, quoted, suggestion
 from gmtool.model.base import Model
 from gmtool.model.factors import Scope
@@ -96,8 +98,8 @@ class Sources(Model):
 class Frame:
     """Named hypotheses, of which just one is true. A set of them is written with commas."""
 
-    def __init__(self, hypotheses: Iterable[str]) -> None:
-        self.variable = Variable("frame", tuple(hypotheses))
+    def __init__(self, hypotheses: Iterable[object]) -> None:
+        self.variable = Variable("frame", tuple(map(str, hypotheses)))
         self.variable.check()
         self.size = frame_size(Variables([self.variable]), (0,))
         self._numbers = {name: number for number, name in enumerate(self.variable.states)}
@@ -112,7 +114,9 @@ class Frame:
         names = {name.strip(): None for name in text.split(",")}
         if (unknown := next((name for name in names if name not in self._numbers), None)) is not None:
             raise InputError(f"the frame has no hypothesis {quoted(unknown)}{suggestion(unknown, self._numbers)}")
-        return sum(1 << self._numbers[name] for name in names)
+        members = np.zeros(self.size, np.bool_)
+        members[[self._numbers[name] for name in names]] = True
+        return as_integer(members)
 
 
 class BeliefFunctions(Sources):
@@ -123,7 +127,7 @@ class BeliefFunctions(Sources):
     @classmethod
     def of(
         cls,
-        frame: Iterable[str],
+        frame: Iterable[object],
         sources: Mapping[str, Mapping[Any, float]],
         discounts: Mapping[str, float] | None = None,
         name: str = "",
@@ -132,7 +136,7 @@ class BeliefFunctions(Sources):
         own, read = Frame(frame), {}
         _check_bits(own.size * sum(map(len, sources.values())))
         for title, masses in sources.items():
-            typed = {key if isinstance(key, str) else ", ".join(key): mass for key, mass in masses.items()}
+            typed = {key if isinstance(key, str) else ", ".join(map(str, key)): mass for key, mass in masses.items()}
             with within_source(title):
                 read[title] = Source(typed, Masses.of((0,), own.size, checked_masses(typed, own.subset)))
         return cls(Variables([own.variable]), read, discounts or {}, name)

@@ -87,6 +87,11 @@ class Formula(NamedTuple):
         connectives: dict[str, Callable[[Conjunction, Conjunction], Conjunction]]
         connectives = {name: partial(joined, connective) for name, connective in _CONNECTIVES.items()}
         connectives["and"] = iadd
-        return self.value(
-            lambda atom: [circuit.atom(*atom.resolved(variables))], lambda parts: [whole(parts).negated()], connectives
-        )
+
+        def of_atom(atom: Atom) -> Conjunction:
+            return [circuit.atom(*atom.resolved(variables))]
+
+        def negated(parts: Conjunction) -> Conjunction:
+            return [whole(parts).negated()]
+
+        return self.value(of_atom, negated, connectives)

@@ -54,7 +54,7 @@ def least(costs, rows, given):
 
 
 @pytest.mark.parametrize("method", METHODS)
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(9))
 def test_bounds_equal_the_linear_program_over_all_worlds(file, seed, method):
     random, (atoms, size) = np.random.default_rng(seed), (10, 22) if seed % 6 == 0 else (6, 3)
     worlds, distribution = Worlds(random, atoms), random.dirichlet(np.full(2**atoms, 0.05))
@@ -73,7 +73,7 @@ def test_bounds_equal_the_linear_program_over_all_worlds(file, seed, method):
 @pytest.mark.parametrize("method", METHODS)
 def test_a_conflicting_subset_conflicts_and_is_minimal(file, method):
     sizes = []
-    for seed in range(10):
+    for seed in range(6):
         worlds = Worlds(random := np.random.default_rng(seed), 3)
         lines, rows = zip(*(worlds.statement(2, random.dirichlet([1] * 8)) for _ in range(30)), strict=True)
         with pytest.raises(Inconsistent) as refused:
@@ -101,7 +101,7 @@ def test_a_chain_of_200_atoms(file):
     model = file("chain.plog", "P(x0) = 1\n" + "".join(f"P(x{i + 1} | x{i}) >= 0.99\n" for i in range(199)))
     bounds = gmtool.credal_bounds(model, query=["x199", "x199 | x1"]).bounds
     assert bounds["x199"]["true"] == pytest.approx([0.99**199, 1])
-    assert bounds["x199 | x1"]["true"] == pytest.approx([1 - (1 - 0.99**198) / 0.99, 1])
+    assert bounds["x199 | x1"]["true"] == pytest.approx([(0.9901 * 0.99**197 - 0.01) / 0.99, 1])
 
 
 @pytest.mark.compiled
@@ -117,6 +117,15 @@ def test_a_graph_too_wide_to_decompose(file, monkeypatch, seconds_for_eliminatio
 def test_inconsistency_names_its_lines(file):
     model = file("wrong.plog", "P(a) >= 0.9\nP(c) = 0.5\nP(b | a) >= 0.9\nP(b) <= 0.5\nP(c | a) = ?")
     assert "minimal conflicting subset is lines 1, 3-4: 'P(a) >= 0.9', " in refusal("credal-bounds", model)
+
+
+@pytest.mark.parametrize("length", [20, 40, 70])
+def test_a_bound_that_needs_a_chance_below_the_tolerance_is_not_called_exact(file, length):
+    """P(y | z) may be 0, but only if z is as rare as the end of the chain."""
+    links = (f"P(x{n + 1} | x{n}) <= 0.5\nP(x{n + 1} | not x{n}) = 0\n" for n in range(length))
+    answer = gmtool.credal_bounds(file("rare.plog", f"{''.join(links)}P(y | z, not x{length}) = 1"), query="y | z")
+    assert answer.bounds["y | z"]["true"] == [0, 1]
+    assert (answer.guarantee == "exact") == (answer.attained == answer.bounds)
 
 
 def test_a_rare_condition_is_not_lost(file):

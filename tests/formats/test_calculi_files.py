@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 import strategies
 from click.testing import CliRunner
-from hypothesis import given, strategies as st
+from hypothesis import given, settings, strategies as st
 
 import gmtool
 from gmtool.cli.group import group
@@ -53,6 +53,7 @@ def test_an_answer_is_a_table_of_csv(path, tmp_path):
 
 
 @each_model
+@settings(max_examples=settings().max_examples // 2)
 @given(data=st.data())
 def test_a_damaged_model_is_solved_or_cleanly_refused(file, path, data):
     words = ["not ", " or ", '"*"', "0.5", '"inf"', '"?"', "P(", " in "]

@@ -8,6 +8,7 @@ from itertools import product
 import numpy as np
 import pytest
 from commands import ask
+from strategies import bayesian_network, cramped
 
 import gmtool
 from gmtool.model.network import Network
@@ -82,6 +83,14 @@ def test_a_network_at_a_small_epsilon_gives_its_ranks_back(file, seed):
     answer = gmtool.infer(network, epsilon=1e-4)
     assert answer.guarantee == "estimate"
     assert answer.ranks == gmtool.infer(typed(file, nodes)).ranks
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_slices_give_the_same_ranks(seed):
+    network = bayesian_network(np.random.default_rng(seed), 9)
+    whole = gmtool.infer(network, epsilon=0.6).ranks
+    with cramped(seed):
+        assert gmtool.infer(network, epsilon=0.6).ranks == whole
 
 
 def test_a_power_of_epsilon_has_that_rank_and_every_row_has_a_zero():

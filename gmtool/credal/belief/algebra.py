@@ -34,8 +34,8 @@ def log_sum(logs: Floats) -> float:
 class Frames:
     """Carries sets between the frames of different scopes."""
 
-    def __init__(self, sizes: Sequence[int], job: Job) -> None:
-        self.sizes, self.job = sizes, job
+    def __init__(self, sizes: Sequence[int], job: Job, most_bytes: float = math.inf) -> None:
+        self.sizes, self.job, self.most_bytes = sizes, job, most_bytes
         self.unit = self.vacuous(())
 
     def size(self, scope: Scope) -> int:
@@ -74,18 +74,18 @@ class Frames:
         return sets
 
     def require_room(self, size: float) -> None:
-        if self.job.room_for(size) < size:
+        if size > self.most_bytes or self.job.room_for(size) < size:
             raise Explosion("the focal sets do not fit in memory; --method monte-carlo can estimate the answer")
 
 
 class MassAlgebra(Frames):
     """m(C) = Σ m₁(A)·m₂(B) over A ∩ B = C. What falls on the empty set is taken out of the result's weight.
 
-    Cost: one hashed intersection for each pair of focal sets. Past ``effort`` words of them, it gives up.
+    Cost: one hashed intersection for each pair of focal sets. Past an ``effort`` of so many, it gives up.
     """
 
-    def __init__(self, sizes: Sequence[int], job: Job, effort: float = math.inf) -> None:
-        super().__init__(sizes, job)
+    def __init__(self, sizes: Sequence[int], job: Job, effort: float = math.inf, most_bytes: float = math.inf) -> None:
+        super().__init__(sizes, job, most_bytes)
         self.effort = effort
 
     def contract(self, left: Masses, right: Masses, keep: Scope) -> Masses:

@@ -6,10 +6,11 @@ from functools import cached_property, reduce
 import numpy as np
 
 from gmtool.credal.belief.algebra import Frames
-from gmtool.inference.elimination import Algebra, collect, distribute
+from gmtool.inference.elimination import Algebra, collect
 from gmtool.inference.planning.hypergraph import Hypergraph
-from gmtool.inference.planning.plan import Plan, Step
+from gmtool.inference.planning.plan import Plan
 from gmtool.inference.planning.planner import Passes, schedule
+from gmtool.inference.probes import probed
 from gmtool.model.factors import Scope
 from gmtool.model.masses import Masses
 
@@ -39,18 +40,5 @@ class Propagation:
         if len(self.frames.sizes) == 1:
             fewest_first = sorted(sources, key=lambda masses: len(masses.sets))
             return [reduce(lambda one, other: algebra.contract(one, other, (0,)), fewest_first, probes[0])]
-        plan, reached = self.plan, set(range(len(sources), len(sources) + len(probes)))
-        for node, left, right, _ in plan.steps:
-            if left in reached or right in reached:
-                reached.add(node)
-
-        def reverse(step: Step, message: Masses, left: Masses, right: Masses) -> tuple[Masses | None, Masses | None]:
-            return (
-                algebra.contract(message, right, left.scope) if step[1] in reached else None,
-                algebra.contract(message, left, right.scope) if step[2] in reached else None,
-            )
-
-        nodes = collect(plan, [*sources, *probes], algebra)
-        for leaf, probe, message in distribute(plan, nodes, algebra, reverse, algebra.unit):
-            probes[leaf - len(sources)] = algebra.contract(probe, message, probe.scope)
-        return probes
+        found = dict(probed(self.plan, collect(self.plan, [*sources, *probes], algebra), algebra, len(sources)))
+        return [found[leaf] for leaf in sorted(found)]

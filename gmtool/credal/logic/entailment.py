@@ -17,6 +17,7 @@ from gmtool.stream.job import Job
 METHODS = ("auto", "decomposed-lp", "column-generation")
 _FEW_COLUMNS, _COLUMNS_PER_VARIABLE = 8192, 512  # past these, generating columns is faster than decomposing
 _MOST_COLUMNS = 1 << 22
+_RARE = 1e-6
 
 
 class Inconsistent(InputError):
@@ -46,7 +47,8 @@ class Goal(NamedTuple):
 class Bound(NamedTuple):
     goal: int
     is_upper: bool
-    value: float
+    value: float  # which some distribution attains
+    is_proved: bool
     method: str
 
 
@@ -57,6 +59,7 @@ class Entailment:
         self.base, self.method, self.job = base, method, job
         self.circuit = Circuit(len(variable.states) for variable in base.variables)
         self.rows: list[Row] = []
+        self._least_chances: dict[Formula, float] = {}
         for number, (_, _, (_, event, condition), lower, upper) in enumerate(base.statements):
             job.advance()
             both = self._truth(event, self.circuit)
@@ -79,8 +82,22 @@ class Entailment:
                 raise self._refusal(program, culprits, condition)
             for sign in (1, -1):
                 for number, truth in zip(numbers, truths, strict=True):
-                    yield Bound(number, sign < 0, program.extreme(truth, sign), program.method)
+                    value = program.extreme(truth, sign)
+                    is_open = (
+                        value != (sign < 0)
+                        and condition
+                        and program.has_fading_prices()
+                        and self._may_be_rare(condition)
+                    )
+                    yield Bound(number, sign < 0, value, not is_open, program.method)
                     self.job.advance(1)
+
+    def _may_be_rare(self, condition: Formula) -> bool:
+        """The weights sum to 1 / P(condition). If that can be vast, a gain below the tolerance may still matter."""
+        if condition not in self._least_chances:
+            program, (truth,) = self._program([condition], None)
+            self._least_chances[condition] = 0.0 if program.enforce() is not None else program.extreme(truth, 1)
+        return self._least_chances[condition] < _RARE
 
     def _truth(self, formula: Formula, circuit: Circuit) -> Truth:
         return circuit.combine(np.logical_and, formula.conjuncts(self.base.variables, circuit))

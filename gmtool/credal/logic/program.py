@@ -42,7 +42,6 @@ class Program(ABC):
         self.statement_of = np.array([-1, *(row.statement for row in rows)])
         self.misses = np.arange(len(self.terms), dtype=np.int32)
         self.highs.setOptionValue("output_flag", False)
-        self.highs.setOptionValue("simplex_strategy", _PRIMAL)
         self.highs.setOptionValue("small_matrix_value", 1e-12)
         self.highs.setOptionValue("primal_feasibility_tolerance", TOLERANCE)
         self.highs.setOptionValue("dual_feasibility_tolerance", TOLERANCE)
@@ -99,6 +98,11 @@ class Program(ABC):
     def extreme(self, event: Truth, sign: int) -> float:
         """Return the least y(event) for the sign 1, and the greatest for −1."""
         return min(max(0.0, round(sign * self._least([(event, sign)], np.zeros(len(self.misses))), 10)), 1.0)
+
+    def has_fading_prices(self) -> bool:
+        """Whether the dual prices run down into the tolerance, as they do along a long chain of small factors."""
+        prices = np.abs(self.highs.getSolution().row_dual)
+        return bool(((prices > TOLERANCE / 1000) & (prices < 1000 * TOLERANCE)).any())
 
     def _least(self, costs: Terms, prices: Floats) -> float:
         dense = np.zeros(self.highs.getNumCol())
