@@ -26,8 +26,9 @@ _FIRST_SAMPLES = 1024
 _SAMPLES = 1 << 17
 _SAMPLE_CELLS = 1 << 24  # variables times samples, which are all kept for the quantiles
 _BYTES_PER_CELL = 96
-_TRUSTED = 1000  # effective samples that are better than a propagation that has settled
-_FEW = 100
+_TRUSTED = 10_000  # effective samples that are better than a propagation that has settled
+_FEW = 100  # and than one that still moves by this much:
+_RESTLESS = 0.02
 
 
 class Estimator:
@@ -50,7 +51,10 @@ class Estimator:
                 with np.errstate(over="raise", invalid="raise"):
                     change = propagation.sweep(1 - damping * (sweep > 1))
                 self.propagation = propagation
-                yield propagation, {"ibound": ibound, "iterations": sweep, "converged": change < _SETTLED}
+                yield (
+                    propagation,
+                    {"ibound": ibound, "iterations": sweep, "change": change, "converged": change < _SETTLED},
+                )
                 if change < _SETTLED:
                     break
         except (np.linalg.LinAlgError, FloatingPointError):
@@ -145,7 +149,7 @@ def portfolio(question: Question, job: Job) -> Iterator[Estimate]:
     estimator, needed = _limited(question, job), 0
     with suppress(NoAnswer):
         for estimate in () if question.joint else estimator.propagated():
-            needed = _TRUSTED if (estimate.details or {})["converged"] else _FEW
+            needed = _FEW if (estimate.details or {})["change"] > _RESTLESS else _TRUSTED
             yield estimate
             if job.budget.elapsed() > job.time_limit / 2:
                 break

@@ -12,7 +12,7 @@ from gmtool.inference.planning.search import WIDEST, orders
 from gmtool.inference.propagation.buckets import Buckets, MiniBuckets
 from gmtool.model.factors import Scope
 
-_MOST_MEMBERS = 20  # of a cluster that is grown by merging
+_MOST_MEMBERS = 12  # of a cluster that is grown by merging
 
 
 class JoinGraph(NamedTuple):

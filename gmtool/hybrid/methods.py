@@ -61,8 +61,10 @@ def _planned(
 
 
 def auto(question: Question, job: Job) -> Iterator[Estimate]:
+    """Where there is no discrete variable to sample or to collapse, nothing is quicker than exact."""
+    can_estimate = (question.row.has_gaps & (question.row.sizes > 1)).any()
     with suppress(TooCostly):
-        yield from exact(question, job, min(EXACT_SECONDS, job.seconds_left() / 2))
+        yield from exact(question, job, min(EXACT_SECONDS, job.seconds_left() / 2) if can_estimate else None)
         return
     yield from portfolio(question, job)
 

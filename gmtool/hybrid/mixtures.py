@@ -12,7 +12,9 @@ from gmtool.errors import UsageError
 from gmtool.hybrid.regions import require_finite
 from gmtool.stream.job import Job
 
+_NEWTON_STEPS = 12
 _HALVINGS = 70
+_SETTLED = 1e-7  # deviations in a step of Newton's, which leaves an error of about its square
 _MOST_QUANTILES = 1000
 _FEW = 10_000  # error functions, for which scipy is not worth loading
 
@@ -57,28 +59,44 @@ class Mixtures:
         return np.minimum((self.shares * sign * (below(sign * upper) - below(sign * lower))).sum(axis=0), 1.0) + 0.0
 
     def quantiles(self, level: float, job: Job) -> Floats:
-        """Return the least x with P(X ≤ x) ≥ level, by bisection between the components' own quantiles."""
+        """Return the least x with P(X ≤ x) ≥ level. It lies between the components' own quantiles.
+
+        Newton's method goes first, and bisection finishes what that cannot: point masses, and distant components.
+        """
         from statistics import NormalDist
 
-        own = self.centres + NormalDist().inv_cdf(level) * self.deviations
+        score = NormalDist().inv_cdf(level)
+        own = self.centres + score * self.deviations
         low, high = own.min(axis=0), own.max(axis=0)
         if (low == high).all():
             return np.asarray(low)
-        below = _normal_cdf(_HALVINGS * own.size)
-        for _ in range(_HALVINGS):
+        guess = np.clip(self.means + score * np.sqrt(self.variances), low, high)
+        below, finest = (
+            _normal_cdf(_NEWTON_STEPS * own.size),
+            self.deviations.min(axis=0, where=self.shares > 0, initial=np.inf),
+        )
+        is_done = low == high
+        for attempt in range(_NEWTON_STEPS + _HALVINGS):
             job.advance()
-            scores = self._standard(middle := low / 2 + high / 2, math.inf)
-            # Whole shares and small tails are summed apart, so that the tails still count between distant components.
-            tails = (self.shares * np.where(scores > 0, -1, 1) * below(-np.abs(scores))).sum(axis=0)
-            whole = (
-                (self.shares * (scores > 0)).sum(axis=0) - level
-                if level <= 0.5
-                else 1 - level - (self.shares * (scores <= 0)).sum(axis=0)
-            )
-            is_reached = whole + tails >= 0
-            low, high = np.where(is_reached, low, middle), np.where(is_reached, middle, high)
+            scores = self._standard(guess, math.inf)
+            excess = self._excess(scores, level, below)
+            low, high = np.where(excess >= 0, low, guess), np.where(excess >= 0, guess, high)
+            with np.errstate(all="ignore"):
+                densities = np.where(self.shares > 0, self.shares * np.exp(-(scores**2) / 2) / self.deviations, 0)
+                step = excess * math.sqrt(2 * math.pi) / densities.sum(axis=0)
+            is_usable = (low <= guess - step) & (guess - step <= high) & (attempt < _NEWTON_STEPS)
+            guess = np.where(is_done, guess, np.where(is_usable, guess - step, low / 2 + high / 2))
+            if (is_done := is_done | is_usable & (np.abs(step) <= _SETTLED * finest)).all():
+                return guess
         is_atom = (self.deviations == 0) & (low <= self.centres) & (self.centres <= high)
-        return np.asarray(np.where(is_atom, self.centres, high).min(axis=0))
+        return np.where(is_done, guess, np.where(is_atom, self.centres, high).min(axis=0))
+
+    def _excess(self, scores: Floats, level: float, below: Callable[[Floats], Floats]) -> Floats:
+        """Return P(X ≤ x) − level. Whole shares and tails are summed apart, so that the smallest tails still count."""
+        tails = (self.shares * np.where(scores > 0, -1, 1) * below(-np.abs(scores))).sum(axis=0)
+        if level <= 0.5:
+            return np.asarray((self.shares * (scores > 0)).sum(axis=0) - level + tails)
+        return np.asarray(1 - level - (self.shares * (scores <= 0)).sum(axis=0) + tails)
 
     def _standard(self, value: Floats | float, at_atom: float) -> Floats:
         with np.errstate(all="ignore"):

@@ -178,21 +178,24 @@ def _plan_along(order: list[int], scopes: list[Scope]) -> tuple[Plan, float]:
     The usual planner is for tables, whose cost is exponential in their width. Here it is cubic.
     """
     position, unit = {variable: at for at, variable in enumerate(order)}, len(scopes)
-    buckets: list[list[tuple[int, Scope]]] = [[] for _ in range(len(order) + 1)]  # the last is for what is finished
+    # A bucket holds nodes, each with its scope and its number of equations. The last is for what is finished.
+    buckets: list[list[tuple[int, Scope, int]]] = [[] for _ in range(len(order) + 1)]
     for leaf, scope in enumerate(scopes):
-        buckets[position[scope[0]]].append((leaf, scope))
+        buckets[position[scope[0]]].append((leaf, scope, 1))
     steps, entries, operations = list[Step](), 0.0, 0.0
     for at, bucket in enumerate(buckets):
-        (node, scope), *others = bucket if len(bucket) > 1 else [(unit, ()), *bucket]
-        for number, (other, own) in enumerate(others, start=1):
+        (node, scope, rows), *others = bucket if len(bucket) > 1 else [(unit, (), 0), *bucket]
+        for number, (other, own, more) in enumerate(others, start=1):
             scope = tuple(sorted({*scope, *own}, key=position.__getitem__))
-            entries, operations = entries + (len(scope) + 2) ** 2, operations + 30 + (len(scope) + 2) ** 3
+            operations += 30 + (len(scope) + 2) ** 2 * (2 + min(rows, more))
+            rows = min(rows + more, len(scope))
+            entries += (rows + 1) * (len(scope) + 2)
             scope = scope[1:] if number == len(others) else scope
             steps.append((unit + 1 + len(steps), node, other, scope))
             node = steps[-1][0]
         if at < len(order):
-            buckets[position[scope[0]] if scope else -1].append((node, scope))
-    return Plan([steps], unit, operations), entries
+            buckets[position[scope[0]] if scope else -1].append((node, scope, rows - 1))
+    return Plan([steps], unit, operations), entries + 4 * max(map(len, scopes)) ** 2
 
 
 def combinations(switches: Scope, sizes: Ints) -> float:

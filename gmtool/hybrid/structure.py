@@ -32,6 +32,7 @@ SEARCHERS: dict[str, Searcher] = {
 }
 _CACHED_ENTRIES = 1 << 24
 _COLLINEAR = 1e-10  # the share of a variable's scatter below which what is left of it is rounding
+_FEW_TIES = 30  # rows of one combination, which may well share a rounded value by chance
 _ROUNDS = 4
 _ROUND_ITERATIONS = 5
 _COMPLETED_ROWS = 10_000
@@ -98,7 +99,9 @@ class HybridScorer(Scorer):
         """Score residual scatters [combination, alternative]. Too few rows for a regression earn nothing by it."""
         floor, place = self.floors[child], self.rows.real_places[child]
         variances = scatters / np.where(counts > 0, counts, 1)[:, None]
-        variances[counts <= inputs + 1] = self._plain_variances[place]
+        spare = (counts - inputs - 1)[:, None]
+        is_luck = (variances <= floor) & (spare < _FEW_TIES) & (len(counts) > 1)
+        variances[(spare <= 0) | is_luck] = self._plain_variances[place]
         return np.asarray(
             -counts @ np.log(np.maximum(variances / floor, 1)) / 2 - self.price * len(counts) * (inputs + 2)
         )
