@@ -1,8 +1,8 @@
 """Branch and bound on the multilinear program: maximise a goal over one vertex for each row.
 
-The bound is the circuit's relaxation, and the row to branch on is the one that gains most from it. The best bound is
-taken first, so the outer bound falls steadily. Exponential at worst, since the problem is NP^PP-complete
-(de Campos and Cozman, 2005).
+The bound is the circuit's relaxation, and the row to branch on is the one that gains most from it. Its vertices that
+act alike stay in one branch, to be parted later if need be. The best bound is taken first, so the outer bound falls
+steadily. Exponential at worst, since the problem is NP^PP-complete (de Campos and Cozman, 2005).
 """
 
 import heapq
@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from gmtool.credal.circuit import MOST_SLOTS, Layout
+from gmtool.credal.circuit import MOST_SLOTS, Layout, count_slots
 from gmtool.credal.circuit_kernel import NO_ROW
 from gmtool.credal.ledger import Ledger
 from gmtool.credal.local_search import Climber
@@ -21,7 +21,7 @@ from gmtool.credal.orders import children_first
 from gmtool.credal.problem import Problem, Unsuited
 from gmtool.stream.job import Job
 
-Path = tuple[int, int, Any] | None  # a row, its vertex, and the rest of the path
+Path = tuple[int, list[int], Any] | None  # a row, the vertices that are left to it, and the rest of the path
 
 _SLICE = 1e6  # multiplications, about, of the first evaluation in each expansion
 _BRANCH_BYTES = 250
@@ -29,6 +29,7 @@ _MOST_BRANCHES = 2_000_000  # that may wait at once; beyond that the search goes
 _BELOW_ALL = -2.0  # goals lie between -1 and 1
 _ROUNDS = 100
 _ORDERS = 24
+_REORDER_WORK = 1.5e7  # multiplications, about, of one evaluation for each order and goal that is tried
 
 
 def branch_and_bound(problem: Problem, ledger: Ledger, job: Job) -> Iterator[None]:
@@ -55,19 +56,27 @@ def branch_and_bound(problem: Problem, ledger: Ledger, job: Job) -> Iterator[Non
 
 
 def _reorder(first: Climber, searches: dict[int, "_Search"]) -> Iterator[None]:
-    """Start again, on another order of elimination, each search whose root then has a much smaller gap."""
+    """Start again, on another order of elimination, each search whose root then has a much smaller gap.
+
+    The smallest circuits are tried first, and few of them if they are large.
+    """
     problem, ledger, job = first.layout.problem, first.ledger, first.job
-    noise, seen = np.random.default_rng(job.seed), {tuple(children_first(problem))}
+    noise, slots, work = np.random.default_rng(job.seed), dict[tuple[int, ...], int](), 0
     for _ in range(_ORDERS):
-        if (order := tuple(children_first(problem, noise))) in seen:
-            continue
-        seen.add(order)
+        job.advance()
+        if (order := tuple(children_first(problem, noise))) not in slots:
+            slots[order] = count_slots(problem, order)
+    slots.pop(tuple(children_first(problem)), None)
+    for order in sorted(slots, key=slots.__getitem__):
+        if work > _REORDER_WORK:
+            return
         try:
             climber = Climber(Layout(problem, order, job, min(MOST_SLOTS, 8 * len(first.layout.values))), ledger, job)
         except Unsuited:
             continue
         for goal in set(ledger.open_goals) & searches.keys():
             searches[goal] = min(searches[goal], _Search(climber, goal), key=_Search.difficulty)
+            work += climber.layout.cost
         yield
 
 
@@ -148,4 +157,4 @@ class _Search:
             self.unresolved = max(self.unresolved, circuit.bound(level, bound, _ROUNDS))
             return []
         branches = circuit.branches(row, level, bound)
-        return [(-own, next(self.numbers), (row, vertex, path)) for vertex, own in branches]
+        return [(-own, next(self.numbers), (row, vertices, path)) for vertices, own in branches]

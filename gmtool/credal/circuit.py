@@ -96,6 +96,11 @@ class Layout:
         }
 
 
+def count_slots(problem: Problem, order: Sequence[int]) -> int:
+    """Return how large the layout would be, at a small share of its cost."""
+    return sum(problem.volume(step.scope) for step in _steps(problem, order))
+
+
 def _steps(problem: Problem, order: Sequence[int]) -> list[_Step]:
     steps = [_Step(INPUT, problem.scope, signed=True), _Step(INPUT, ())]
     places = {variable: place for place, variable in enumerate(order)}

@@ -18,6 +18,7 @@ _INFINITY = cython.declare(double, np.inf)
 _FREE = cython.declare(intp, -1)
 _SMALL = cython.declare(double, 2.0**-64)  # a step whose entries are all below this is scaled up
 _TINY = cython.declare(double, 1e-140)  # entries below this are rounded outwards, so that no product underflows
+_ALIKE = cython.declare(double, 0.25)  # of the width of a row's set; vertices that are nearer share a branch
 _CLIMBS = cython.declare(intp, 100)
 
 
@@ -27,8 +28,9 @@ class Circuit:
     """Tables of slots, each with an upper and a lower value. Step 0 holds the goal, and the last step the result.
 
     A product's slot multiplies the slots ``first`` and ``second``. An expectation's slot takes the row ``second``
-    over the slots from ``first`` on: with the row's ``fixed`` vertex, or else with whichever suits that slot.
-    A step that depends on the goal is ``signed``, and needs no lower values. The others are never negative.
+    over the slots from ``first`` on: with the row's ``fixed`` vertex, or else with whichever suits that slot
+    and is not ``barred``. A step that depends on the goal is ``signed``, and needs no lower values. The others are
+    never negative.
     """
 
     kinds: intp[::1]
@@ -53,6 +55,8 @@ class Circuit:
     only_slots: intp[::1]  # the slot of each row that has just one, and else -1
     fixed: intp[::1]
     spare: intp[::1]
+    barred: uchar[::1]  # by vertex; it binds free rows only
+    narrowed: set[int]  # the rows that have barred vertices
     favourite: intp[::1]
     scores: double[::1]  # for each vertex, the part of the result that its row would give with it, to first order
     relaxed: double[::1]  # for each row, the part that it does give
@@ -75,6 +79,7 @@ class Circuit:
         self.fixed = np.full(rows, _FREE, np.intp)
         self.spare, self.favourite = np.zeros(rows, np.intp), np.zeros(rows, np.intp)
         self.scores, self.relaxed = np.zeros(layout.row_vertices[rows]), np.zeros(rows)
+        self.barred, self.narrowed = np.zeros(layout.row_vertices[rows], np.uint8), set()
         self.goal, self.conditional, self.lift, self.regret = np.zeros(layout.step_starts[1]), conditional, 0, 0
 
     def aim(self, goal: double[::1]) -> None:
@@ -113,11 +118,22 @@ class Circuit:
         self.choose(self.favourite)
 
     def restrict(self, path: Any) -> None:
-        """Free every row but those of the path, which is None or (row, vertex, path)."""
+        """Free every row but those of the path, which is None or (row, its vertices, an earlier path)."""
         self.spare[:] = _FREE
+        wanted: dict[int, list[int]] = {}
         while path is not None:
             row: intp = path[0]
-            self.spare[row], path = path[1], path[2]
+            vertices: list[int] = path[1]
+            if len(vertices) == 1:
+                self.spare[row] = vertices[0]
+            elif self.spare[row] == _FREE:
+                wanted.setdefault(row, vertices)
+            path = path[2]
+        for row in list(self.narrowed):
+            if row not in wanted:
+                self._narrow(row, None)
+        for row in wanted:
+            self._narrow(row, wanted[row])
         self.choose(self.spare)
 
     @cython.ccall
@@ -143,18 +159,19 @@ class Circuit:
                 self.regret = most / max(fabs(result), _TINY)
         return contested if beats else None
 
-    def branches(self, row: intp, least: double, most: double) -> list[tuple[int, float]]:
-        """Return the vertices with which the row may still beat ``least``, each with its bound."""
-        count = self.row_vertices[row + 1] - self.row_vertices[row]
-        self._strike_out_middling(row, count)
+    def branches(self, row: intp, least: double, most: double) -> list[tuple[list[int], float]]:
+        """Part the row's vertices, and return the parts with which it may still beat ``least``, with their bounds."""
+        start = self.row_vertices[row]
+        vertices = [vertex for vertex in range(self.row_vertices[row + 1] - start) if not self.barred[start + vertex]]
         found = []
-        for vertex in range(count):
-            if self.scores[self.row_vertices[row] + vertex] > -_INFINITY:
-                self._fix(row, vertex)
-                with cython.nogil:
-                    bound = self._bound(least, most, 1)
-                if bound > least:
-                    found.append((vertex, bound))
+        for part in self._parted(row, self._without_middling(row, vertices)):
+            self._fix(row, part[0] if len(part) == 1 else _FREE)
+            if len(part) > 1:
+                self._narrow(row, part)
+            with cython.nogil:
+                bound = self._bound(least, most, 1)
+            if bound > least:
+                found.append((part, bound))
         return found
 
     def climb(self) -> float:
@@ -213,29 +230,85 @@ class Circuit:
     @cython.exceptval(check=False)
     def _prefer(self, row: intp, must_stay: bint) -> double:
         """Set the row's favourite vertex, and return its score."""
-        start, best = self.row_vertices[row], max(self.fixed[row], 0)
+        start, best = self.row_vertices[row], self.fixed[row]
         for vertex in range(0 if must_stay else self.row_vertices[row + 1] - start):
-            if self.scores[start + vertex] > self.scores[start + best]:
+            if self.fixed[row] == _FREE and self.barred[start + vertex]:
+                continue
+            if best == _FREE or self.scores[start + vertex] > self.scores[start + best]:
                 best = vertex
         self.favourite[row] = best
         return self.scores[start + best]
 
     @cython.cfunc
-    def _strike_out_middling(self, row: intp, count: intp) -> cython.void:
+    def _without_middling(self, row: intp, vertices: list[int]) -> list[int]:
         """A row with one slot matters only through that number, so a vertex between two others is never needed."""
-        slot, start = self.only_slots[row], self.row_vertices[row]
-        if slot < 0 or self.signed[self.row_steps[row]]:
-            return
+        if self.only_slots[row] < 0 or self.signed[self.row_steps[row]]:
+            return vertices
         self._forward(1, 0)
-        for vertex in range(count):
+        kept = list(vertices)
+        for vertex in vertices:
             above: bint = False
             below: bint = False
-            for other in range(count):
-                if other != vertex and self.scores[start + other] > -_INFINITY:
+            for other in kept:
+                if other != vertex:
                     above = above or self._outdoes(row, other, vertex)
                     below = below or self._outdoes(row, vertex, other)
             if above and below:
-                self.scores[start + vertex] = -_INFINITY
+                kept.remove(vertex)
+        return kept
+
+    @cython.cfunc
+    def _parted(self, row: intp, vertices: list[int]) -> list[list[int]]:
+        """Group the vertices that act alike, since a branch for each would repeat one search several times."""
+        if len(vertices) < 3:
+            return [[vertex] for vertex in vertices]
+        step = self.row_steps[row]
+        slots: list[int] = []
+        for slot in range(self.step_starts[step], self.step_starts[step + 1]):
+            if self.second[slot] == row:
+                slots.append(slot)
+        reach: double = 0
+        for vertex in vertices:
+            reach = max(reach, self._distance(row, slots, vertex, vertices[0]))
+        parts: list[list[int]] = []
+        for vertex in vertices:
+            for part in parts:
+                if self._distance(row, slots, vertex, part[0]) < _ALIKE * reach:
+                    part.append(vertex)
+                    break
+            else:
+                parts.append([vertex])
+        return parts if len(parts) > 1 else [[vertex] for vertex in vertices]
+
+    @cython.cfunc
+    def _distance(self, row: intp, slots: list[int], one: intp, other: intp) -> double:
+        """Return how far the result would move between two vertices, to first order, if no slot offset another."""
+        width = self.widths[self.row_steps[row]]
+        total: double = 0
+        slot: intp
+        for slot in slots:
+            high: double = 0
+            low: double = 0
+            for state in range(width):
+                place = self.row_points[row] + state
+                excess = self.points[place + one * width] - self.points[place + other * width]
+                high += excess * self.upper[self.first[slot] + state]
+                low += excess * self.lower[self.first[slot] + state]
+            total += fabs(high * self.upper_flow[slot]) + fabs(low * self.lower_flow[slot])
+        return total
+
+    @cython.cfunc
+    def _narrow(self, row: intp, vertices: list[int] | None) -> cython.void:
+        """Bar all of the row's vertices but these, or none."""
+        start = self.row_vertices[row]
+        for vertex in range(self.row_vertices[row + 1] - start):
+            is_barred: uchar = vertices is not None and vertex not in vertices
+            self.stale[self.row_steps[row]] |= self.barred[start + vertex] != is_barred
+            self.barred[start + vertex] = is_barred
+        if vertices is None:
+            self.narrowed.discard(row)
+        else:
+            self.narrowed.add(row)
 
     @cython.cfunc
     def _outdoes(self, row: intp, one: intp, other: intp) -> bint:
@@ -347,7 +420,10 @@ class Circuit:
             place = self.row_points[row] + max(self.fixed[row], 0) * width
             most: double = -_INFINITY
             least: double = _INFINITY
-            for _ in range(count):
+            for vertex in range(count):
+                if count > 1 and self.barred[self.row_vertices[row] + vertex]:
+                    place += width
+                    continue
                 high: double = 0
                 low: double = 0
                 for state in range(width):
@@ -469,7 +545,9 @@ class Circuit:
                 )
             score *= flow
             self.scores[start + vertex] += score
-            if vertex == self.fixed[row] or (self.fixed[row] == _FREE and score > best):
+            if vertex == self.fixed[row] or (
+                self.fixed[row] == _FREE and score > best and not self.barred[start + vertex]
+            ):
                 best, chosen = score, place
         self.relaxed[row] += best
         for state in range(width):

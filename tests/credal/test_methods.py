@@ -164,3 +164,26 @@ def test_hulls_and_branching_agree_on_chains_too_long_to_enumerate():
         asked = {"query": "1", "evidence": {length - 1: 0}}
         one, other = (gmtool.credal_bounds(chain, method=m, **asked) for m in ("elimination", "branch-and-bound"))
         assert flat(one.bounds) == pytest.approx(flat(other.bounds), abs=1e-9)
+
+
+@pytest.mark.compiled
+def test_vertices_that_act_alike_share_a_branch_and_no_bound_is_lost(monkeypatch):
+    expand, shared = branching._Search._expand, []
+
+    def noting(search, bound, path):
+        shared.append(path is not None and len(path[1]) > 1)
+        return expand(search, bound, path)
+
+    monkeypatch.setattr(branching._Search, "_expand", noting)
+    for seed in SEEDS:
+        random = np.random.default_rng(seed)
+        ends = random.dirichlet(np.ones(3), (5, 2)).repeat(2, axis=1)  # each row has two pairs of near vertices
+        rows = list(0.9 * ends + 0.1 * random.dirichlet(np.ones(3), (5, 4)))
+        last = list(random.dirichlet(np.ones(2), (6, 1)))
+        root = [random.dirichlet(np.ones(2), 2)]
+        tables = [vertex_rows(root, 2), vertex_rows(rows[:2], 3), vertex_rows(rows[2:], 3), vertex_rows(last, 2)]
+        network = CredalNetwork(numbered([2, 3, 3, 2]), [(), (0,), (1,), (0, 2)], tables)
+        asked = {"query": "0", "evidence": {3: 0}}
+        one, other = (gmtool.credal_bounds(network, method=m, **asked) for m in ("ccm", "branch-and-bound"))
+        assert other.guarantee == "exact" and flat(one.bounds) == pytest.approx(flat(other.bounds), abs=1e-9)
+    assert sum(shared) > 10
