@@ -48,21 +48,29 @@ def read_policy(path: PathLike, model: MDP | POMDP) -> Policy | Plans:
             if value is not None:
                 return _json_graph(_converted(value, _Graph), model)
             return (_graph if extension_of(path) == ".pg" else _vectors)(Scanner(text, "#"), model)
-        stages: dict[int, Pairs] = {}
-        if value is None:
-            for row, line in _records(text, "action"):
-                if not (step := row.get("from_step", "0")).isdecimal() or len(step) > 18:
-                    raise InputError(f"from_step must be a whole number, not {quoted(step)}", line=line)
-                stages.setdefault(int(step), []).append((row["state"], row["action"], line))
-        else:
-            for stage in _converted(
-                value if isinstance(value, list) else [{"from_step": 0, "actions": value}], list[_Stage]
-            ):
-                stages.setdefault(stage.from_step, []).extend((s, str(a), None) for s, a in stage.actions.items())
+        stages = _csv_stages(text) if value is None else _json_stages(value)
         if min(stages, default=None) != 0:
             raise InputError("the policy has no actions for step 0")
         choices = (model.choices_of(_by_state(stages[step], model.states, model.actions)) for step in sorted(stages))
         return Policy(tuple(choices), tuple(sorted(stages)))
+
+
+def _csv_stages(text: str) -> dict[int, Pairs]:
+    stages: dict[int, Pairs] = {}
+    for row, line in _records(text, "action"):
+        if not (step := row.get("from_step", "0")).isdecimal() or len(step) > 18:
+            raise InputError(f"from_step must be a whole number, not {quoted(step)}", line=line)
+        stages.setdefault(int(step), []).append((row["state"], row["action"], line))
+    return stages
+
+
+def _json_stages(value: Any) -> dict[int, Pairs]:
+    stages: dict[int, Pairs] = {}
+    listed = value if isinstance(value, list) else [{"from_step": 0, "actions": value}]
+    for stage in _converted(listed, list[_Stage]):
+        pairs = stages.setdefault(stage.from_step, [])
+        pairs += [(state, str(action), None) for state, action in stage.actions.items()]
+    return stages
 
 
 def read_partition(path: PathLike, model: MDP) -> tuple[Names, Ints]:
@@ -151,9 +159,9 @@ def _graph(scanner: Scanner, model: POMDP) -> Plans:
 
 
 def _successor(scanner: Scanner) -> int:
-    return (
-        NOWHERE if scanner.accept("-") or scanner.accept("X") else scanner.whole_number("a node for each observation")
-    )
+    if scanner.accept("-") or scanner.accept("X"):
+        return NOWHERE
+    return scanner.whole_number("a node for each observation")
 
 
 def _json_graph(graph: _Graph, model: POMDP) -> Plans:
@@ -167,9 +175,11 @@ def _json_graph(graph: _Graph, model: POMDP) -> Plans:
 def _checked(actions: list[int], successors: list[list[int]], start: int | None) -> Plans:
     if not actions or len(actions) != len(successors):
         raise InputError("each node of the policy graph needs an action and its successors")
-    for node in (min(map(min, successors)), max(map(max, successors)), start or 0):
-        if not NOWHERE <= node < len(actions) or start == NOWHERE:
+    for node in (min(map(min, successors)), max(map(max, successors))):
+        if not NOWHERE <= node < len(actions):
             raise InputError(f"the policy graph has no node {node}")
+    if start is not None and not 0 <= start < len(actions):
+        raise InputError(f"the policy graph has no node {start}")
     return Plans(np.array(actions), np.array(successors), start=start)
 
 

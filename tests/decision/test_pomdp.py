@@ -5,6 +5,7 @@ import pytest
 from decision_oracles import belief_value, graph_value, random_pomdp
 
 import gmtool
+from gmtool import formats
 
 LEAK = "sample_models/leak.pomdp"
 
@@ -57,3 +58,11 @@ def test_a_saved_policy_is_worth_what_was_promised(tmp_path, name, minimize):
     assert again.guarantee == ("confidence" if name == "p.alpha" else "bounds")
     assert again.lower <= solved.upper and solved.lower <= again.upper
     assert abs(again.simulation["mean"] - solved.value) < 4 * again.simulation["standard_error"]
+
+
+@pytest.mark.parametrize("start", [-1, 1])
+def test_a_policy_graph_that_starts_at_no_node_is_refused_by_that_number(file, start):
+    text = "discount: 0.5\nstates: 1\nactions: 1\nobservations: 1\nT: * uniform\nO: * uniform\n"
+    graph = file("p.json", f'{{"actions": [0], "next": [{{"0": 0}}], "start": {start}}}')
+    with pytest.raises(gmtool.InputError, match=f"has no node {start}"):
+        formats.read_policy(graph, gmtool.read(file("m.pomdp", text)))
