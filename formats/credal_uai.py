@@ -19,7 +19,7 @@ from gmtool.model.polytopes import Constraints, constrained_rows, vertices_of
 
 from .scanner_kernel import Scanner
 from .source import Source
-from .uai import numbered_variables, read_header, read_scopes, read_sizes, table_volumes
+from .uai import factors_by_child, numbered_variables, read_header, read_scopes, read_sizes, table_volumes
 
 
 def parse(source: Source) -> CredalNetwork:
@@ -47,8 +47,7 @@ class _Parser:
         self.row_places: dict[int, int] = {}
 
     def network(self) -> CredalNetwork:
-        by_child = sorted(range(len(self.scopes)), key=lambda factor: self.scopes[factor][-1:])
-        if [self.scopes[factor][-1:] for factor in by_child] != [[child] for child in range(len(self.sizes))]:
+        if (by_child := factors_by_child(self.scopes, len(self.sizes))) is None:
             raise self.scanner.error("each variable must be the last of exactly one scope")
         tables = [self.table(scope[:-1], scope[-1]) for scope in self.scopes]
         if self.scanner.remaining():

@@ -34,13 +34,14 @@ def distinct_actions(choice_starts: Ints, tags: NDArray[np.int32], names: list[s
     if (np.diff(keys) <= 0).any():
         _, places, counts = np.unique(keys, return_inverse=True, return_counts=True)
         vague |= counts[places] > 1
-    numbers = (np.arange(len(tags)) - choice_starts[states] + 1) * vague
-    codes, actions = np.unique(numbers * len(names) + tags, return_inverse=True) if vague.any() else (None, tags)
-    if codes is None:
+    if not vague.any():
         return Names.of("action", names), tags
+    numbers = (np.arange(len(tags)) - choice_starts[states] + 1) * vague  # 0 where the name will do
+    codes, actions = np.unique(numbers * len(names) + tags, return_inverse=True)
     shown = []
     for number, tag in zip(*divmod(codes, len(names)), strict=True):
-        shown.append(names[tag] if not number else f"{names[tag]}#{number - 1}" if names[tag] else str(number - 1))
+        prefix = f"{names[tag]}#" if names[tag] else ""
+        shown.append(f"{prefix}{number - 1}" if number else names[tag])
     merged = {name: number for number, name in enumerate(dict.fromkeys(shown))}
     return Names.of("action", list(merged)), np.array([merged[name] for name in shown], np.int32)[actions]
 

@@ -9,7 +9,8 @@ from gmtool.arrays import Floats
 from gmtool.errors import InputError, quoted
 from gmtool.model import decision_tree, diagram
 from gmtool.model.base import Model
-from gmtool.model.credal_sets import BadRow, CredalSets
+from gmtool.model.credal_network import centre_of, interval_rows
+from gmtool.model.credal_sets import BadRow
 from gmtool.model.decision_tree import TreeNode
 from gmtool.model.variables import Variable
 
@@ -86,12 +87,10 @@ def _diagram(document: InfluenceDiagram) -> Model:
     for name, node in document.chance.items():
         family = builder.family(name, node.parents, None)
         _check_form(name, node, node.lower is not None)
-        table = (
-            _central(node, family, builder)
-            if node.table is None
-            else flat_table(node.table, family.shape, family.title)
-        )
-        builder.define(family, table, None)
+        if node.table is None:
+            builder.define(family, _central(node, family, builder), None)
+        else:
+            builder.define(family, flat_table(node.table, family.shape, family.title), None)
     for name, decision in document.decisions.items():
         builder.inform(name, decision.observes, None)
     for name, utility in document.utilities.items():
@@ -127,17 +126,11 @@ def _central(node: ChanceNode, family: Family, builder: DiagramBuilder[None]) ->
     upper = np.ones(len(lower)) if node.upper is None else flat_table(node.upper, family.shape, family.title)
     states = family.shape[-1]
     try:
-        sets = CredalSets.from_intervals(
-            np.arange(0, len(lower) + 1, states), np.arange(len(lower)) % states, lower, upper
-        )
+        sets = interval_rows(lower, upper, states)
     except BadRow as error:
         raise InputError(f"in {builder.row_name(family, error.row)}, {error.cause}") from None
-    lower, upper = builder.intervals[family.scope[-1]] = (
-        sets.lower.reshape(family.shape),
-        sets.upper.reshape(family.shape),
-    )
-    left, room = 1 - lower.sum(axis=-1, keepdims=True), (upper - lower).sum(axis=-1, keepdims=True)
-    return np.ravel(lower + (upper - lower) * np.clip(left / np.maximum(room, 1e-300), 0, 1))
+    builder.intervals[family.scope[-1]] = sets.lower.reshape(family.shape), sets.upper.reshape(family.shape)
+    return centre_of(sets, states).flatten()
 
 
 def _of_diagram(model: diagram.InfluenceDiagram) -> InfluenceDiagram:
@@ -166,17 +159,21 @@ def _tree(document: DecisionTree) -> Model:
         title = f"the branch {quoted(label)}" if nodes else "the root"
         if branch.options is not None and branch.outcomes is not None:
             raise InputError(f'{title} has both "options" and "outcomes"')
-        if (branch.probability is None) == (is_outcome := parent >= 0 and nodes[parent].role == "chance"):
-            raise InputError(
-                f"{title} {'needs a' if is_outcome else 'is no outcome of chance, so it takes no'} probability"
-            )
+        is_outcome = parent >= 0 and nodes[parent].role == "chance"
+        if is_outcome and branch.probability is None:
+            raise InputError(f"{title} needs a probability")
+        if not is_outcome and branch.probability is not None:
+            raise InputError(f"{title} is no outcome of chance, so it takes no probability")
         waiting += [(len(nodes), *child) for child in reversed((branch.options or branch.outcomes or {}).items())]
-        role: decision_tree.Role = (
-            "decision" if branch.options is not None else "terminal" if branch.outcomes is None else "chance"
-        )
         share = 1.0 if branch.probability is None else branch.probability
-        nodes.append(TreeNode(role, branch.name, parent, label, branch.payoff, share))
+        nodes.append(TreeNode(_role(branch), branch.name, parent, label, branch.payoff, share))
     return decision_tree.DecisionTree(nodes, document.rule, document.name)
+
+
+def _role(branch: Branch) -> decision_tree.Role:
+    if branch.options is not None:
+        return "decision"
+    return "terminal" if branch.outcomes is None else "chance"
 
 
 def _of_tree(tree: decision_tree.DecisionTree) -> DecisionTree:

@@ -28,9 +28,11 @@ def _query(tokens: list[str], line: int) -> SeparationQuery:
     bar = tokens.index("|") if "|" in tokens else len(tokens)
     sets: list[list[str]] = []
     for before, token in zip(["", *tokens], tokens[:bar], strict=False):
-        if token != ",":
-            sets += [] if before == "," and sets else [[]]
-            sets[-1].append(token.strip('"'))
+        if token == ",":
+            continue
+        if before != "," or not sets:
+            sets.append([])
+        sets[-1].append(token.strip('"'))
     if len(sets) == 1 and len(sets[0]) == 2:  # "a, b | c" can mean only one thing
         sets = [[name] for name in sets[0]]
     if len(sets) != 2 or '"' in tokens or "|" in tokens[bar + 1 :]:

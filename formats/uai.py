@@ -32,8 +32,7 @@ def parse(source: Source) -> Network:
     variables = numbered_variables(sizes)
     if header == "MARKOV":
         return Network(Kind.MARKOV, variables, factors)
-    by_child = sorted(range(len(scopes)), key=lambda factor: scopes[factor][-1:])
-    if [scopes[factor][-1:] for factor in by_child] != [[child] for child in range(len(sizes))]:
+    if (by_child := factors_by_child(scopes, len(sizes))) is None:
         warn(f"{source.label}: BAYES needs one table for each variable, so this file is read as MARKOV")
         return Network(Kind.MARKOV, variables, factors)
     if by_child != list(range(len(scopes))):
@@ -86,6 +85,12 @@ def read_scopes(scanner: Scanner, variables: int) -> tuple[list[list[int]], list
             raise InputError(f"factor {factor} {cause}", line=scanner.line_at(places[-1]))
         scopes.append(scope)
     return scopes, places
+
+
+def factors_by_child(scopes: list[list[int]], variables: int) -> list[int] | None:
+    """Return the factor whose scope ends with each variable, or None unless each has just one and none is left."""
+    order = sorted(range(len(scopes)), key=lambda factor: scopes[factor][-1:])
+    return order if [scopes[factor][-1:] for factor in order] == [[child] for child in range(variables)] else None
 
 
 def _count(scanner: Scanner, things: str) -> int:

@@ -142,9 +142,8 @@ def _read_limid(scanner: Scanner, builder: DiagramBuilder[int]) -> None:
     families = []
     for number in range(len(sizes) + utilities):
         place, count = scanner.mark(), scanner.whole_number("a node's number of parents")
-        families.append(
-            (str(number), [str(scanner.whole_number("a parent's number")) for _ in range(count)][::-1], place)
-        )
+        parents = [str(scanner.whole_number("a parent's number")) for _ in range(count)]
+        families.append((str(number), parents[::-1], place))
         if number >= len(sizes):
             builder.declare_utility(str(number), place)
     for name, parents, place in families:

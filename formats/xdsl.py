@@ -52,9 +52,9 @@ def _declared(node: Element, tree: XmlTree, builder: DiagramBuilder[Element]) ->
         if len(bounds) != len(states) + 1:
             raise tree.error(f"a state of {quoted(name)} has no id, and no interval to be named after", node)
         states = [state or f"{low} - {high}" for state, (low, high) in zip(states, pairwise(bounds), strict=True)]
-    (builder.declare_decision if node.tag == "decision" else builder.declare)(
-        variable := Variable(name, tuple(states)), node
-    )
+    variable = Variable(name, tuple(states))
+    declare = builder.declare_decision if node.tag == "decision" else builder.declare
+    declare(variable, node)
     return variable
 
 

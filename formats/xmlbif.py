@@ -25,21 +25,7 @@ def parse(source: Source) -> Model:
         _declare(element, tree, builder)
     for element in network:
         if element.tag in ("definition", "probability"):
-            parents = [text_of(given) for given in element.findall("given")]
-            if (name := text_of(tree.only(element, "for"))) in builder.decisions:
-                builder.inform(name, parents, element)
-                continue
-            if name in builder.utilities:
-                builder.value(name, parents, tree.numbers(tree.only(element, "table")), element)
-                continue
-            family = builder.family(name, parents, element)
-            if element.find("entry") is not None or element.find("default") is not None:
-                builder.define(family, _labelled_rows(element, family, tree, builder), element)
-                continue
-            table = tree.numbers(place := tree.only(element, "table"))
-            if element.tag == "probability":
-                table = builder.child_fastest(family, table, place)
-            builder.define(family, table, place)
+            _define(element, tree, builder)
     return builder.model(network.findtext("name", "").strip())
 
 
@@ -52,11 +38,27 @@ def _declare(element: Element, tree: XmlTree, builder: DiagramBuilder[Element]) 
     if kind not in ("nature", "chance", "discrete", "decision"):
         raise tree.error(f"{quoted(name)} has the type {quoted(kind)}; only discrete variables can be read", element)
     states = element.findall("outcome") or element.findall("value")
-    (builder.declare_decision if kind == "decision" else builder.declare)(
-        Variable(name, tuple(map(text_of, states))), element
-    )
+    declare = builder.declare_decision if kind == "decision" else builder.declare
+    declare(Variable(name, tuple(map(text_of, states))), element)
     for note in element.findall("property"):
         builder.note_stored_observation(name, text_of(note), note)
+
+
+def _define(element: Element, tree: XmlTree, builder: DiagramBuilder[Element]) -> None:
+    name, parents = text_of(tree.only(element, "for")), [text_of(given) for given in element.findall("given")]
+    if name in builder.decisions:
+        builder.inform(name, parents, element)
+    elif name in builder.utilities:
+        builder.value(name, parents, tree.numbers(tree.only(element, "table")), element)
+    elif element.find("entry") is not None or element.find("default") is not None:
+        family = builder.family(name, parents, element)
+        builder.define(family, _labelled_rows(element, family, tree, builder), element)
+    else:
+        family, place = builder.family(name, parents, element), tree.only(element, "table")
+        table = tree.numbers(place)
+        if element.tag == "probability":
+            table = builder.child_fastest(family, table, place)
+        builder.define(family, table, place)
 
 
 def _labelled_rows(element: Element, family: Family, tree: XmlTree, builder: NetworkBuilder[Element]) -> Floats:

@@ -106,9 +106,8 @@ def _staged(trial: Trial, model: Path) -> Judge:
             if observed.setdefault(number, index) != index:
                 raise InputError(f"the variable {name} is given two states")
     with blaming(instance.query):
-        query = tuple(
-            dict.fromkeys(map(variables.number, formats.read_query(instance.query) if instance.query else ()))
-        )
+        names = formats.read_query(instance.query) if instance.query else ()
+        query = tuple(dict.fromkeys(map(variables.number, names)))
     _write_counted(Path(f"{model}.evid"), [f"{variable} {state}" for variable, state in observed.items()])
     _write_counted(Path(f"{model}.query"), query)
     return Judge(instance.task, network.factors, observed, query)

@@ -43,6 +43,7 @@ Moves = Callable[[Problem, _Point], Iterator[Tables]]  # members to try, the bol
 def approx_lp(problem: Problem, ledger: Ledger, job: Job, restarts: int = _RESTARTS) -> Iterator[None]:
     """With all other tables fixed, the best table of a node is a linear-fractional program. Solve one for each node.
 
+    Cost: two precise inferences of every marginal for each member that is tried.
     Antonucci, de Campos, Huber and Zaffalon (2015), "Approximate credal network updating by linear programming".
     """
     return _ascend(problem, ledger, job, _program_moves, restarts)
@@ -88,7 +89,7 @@ def _ascend(problem: Problem, ledger: Ledger, job: Job, moves: Moves, restarts: 
     random, evaluator = np.random.default_rng(job.seed), _Evaluator(problem, job)
     for restart in range(restarts):
         for goal in ledger.open_goals:
-            start = {v: node.centre for v, node in problem.nodes.items()}
+            start = problem.centre
             if restart:
                 far = {v: node.highest(random.normal(size=node.centre.shape)) for v, node in problem.nodes.items()}
                 start = {v: 0.01 * start[v] + 0.99 * far[v] for v in start}
@@ -106,7 +107,7 @@ def _ascend(problem: Problem, ledger: Ledger, job: Job, moves: Moves, restarts: 
 class _Evaluator:
     def __init__(self, problem: Problem, job: Job) -> None:
         self.problem = problem
-        graph = Hypergraph.of(self._factors({v: node.centre for v, node in problem.nodes.items()}, problem.goals[0]))
+        graph = Hypergraph.of(self._factors(problem.centre, problem.goals[0]))
         try:
             plans = schedule(graph, job, Passes.MARGINALS, joined=True, patience=PATIENCE)
         except TooCostly as error:

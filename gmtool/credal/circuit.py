@@ -53,7 +53,7 @@ class Layout:
             job.advance()
             self._lay_out(number, step)
         self.row_steps, self.only_slots = np.array(self._row_steps, np.intp), np.array(self._only_slots, np.intp)
-        self.counts = np.concatenate([np.empty(0, np.intp), *(np.diff(node.vertices.starts) for node, _ in self.nodes)])
+        self.counts = np.concatenate([np.empty(0, np.intp), *(node.vertices.counts for node, _ in self.nodes)])
         self.row_vertices = starts_of(self.counts)
         self.row_points = starts_of(self.counts * self.widths[self.row_steps])
         self.points: Floats = np.concatenate([np.empty(0), *(n.vertices.points for n, _ in self.nodes)], axis=None)
@@ -91,8 +91,7 @@ class Layout:
     def member(self, choices: Ints) -> Member:
         nodes = self.nodes
         return lambda: {
-            node.variable: node.vertices.points[node.vertices.starts[:-1] + choices[first : first + len(node.sets)]]
-            for node, first in nodes
+            node.variable: node.vertices.picked(choices[first : first + len(node.sets)]) for node, first in nodes
         }
 
 

@@ -201,7 +201,7 @@ def _member(origins: list[_Origin], table: int) -> Tables:
         origins, table = waiting.pop()
         for source, picks in origins:
             if isinstance(source, Node):
-                tables[source.variable] = source.vertices.points[source.vertices.starts[:-1] + picks[table]]
+                tables[source.variable] = source.vertices.picked(picks[table])
             else:
                 waiting.append((source, int(picks[table])))
     return tables

@@ -18,6 +18,7 @@ _LEAST_COEFFICIENT = 1e-7  # HiGHS takes what is much smaller for zero
 
 
 def epistemic_tree(problem: Problem, ledger: Ledger, job: Job) -> Iterator[None]:
+    """On a tree the relaxation is exact, in time linear in the nodes; ``relaxation.py`` gives the source."""
     if len(problem.scope) > 1 or any(len(node.parents) > 1 for node in problem.nodes.values()):
         raise Unsuited("it needs a tree, in which no node has two parents, and a question about one variable")
     relaxed = Relaxation(problem, job)

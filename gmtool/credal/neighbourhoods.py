@@ -13,7 +13,7 @@ import numpy as np
 from gmtool.arrays import Floats
 from gmtool.credal.ledger import Ledger
 from gmtool.credal.problem import Conditioned, Problem
-from gmtool.credal.selectors import precise_joint
+from gmtool.credal.selectors import central_joint
 from gmtool.errors import ImpossibleEvidence, InputError
 from gmtool.model.credal_network import Neighbourhood, Shape, interval_rows
 from gmtool.stream.job import Job
@@ -28,22 +28,17 @@ def settle(conditioned: Conditioned, problem: Problem, ledger: Ledger, job: Job)
     if not conditioned.weights.keys() <= conditioned.observed.keys():
         raise InputError("soft evidence has no meaning in a neighbourhood of the joint distribution")
     masses = _masses(problem, conditioned.observed, job)
-    given = (np.arange(len(masses)) < problem.goals.shape[1]).astype(np.float64)
+    given = np.ones(len(masses))
+    if ledger.conditional:
+        given[problem.goals.shape[1] :] = 0  # the cell of all that contradicts the evidence
     for goal, function in enumerate(problem.goals):
         gains = np.r_[function, 0][: len(masses)]
-        ledger.settle(
-            goal, _highest_ratio(neighbourhood, masses, gains, given if ledger.conditional else 1 + 0 * given)
-        )
+        ledger.settle(goal, _highest_ratio(neighbourhood, masses, gains, given))
 
 
 def _masses(problem: Problem, observed: Mapping[int, int], job: Job) -> Floats:
     """Return the probability of each cell with the evidence and last, if any state contradicts it, that of the rest."""
-    try:
-        log_z, shares = precise_joint(
-            problem.factors({v: n.centre for v, n in problem.nodes.items()}), problem.scope, job
-        )
-    except ImpossibleEvidence:
-        log_z, shares = -math.inf, np.zeros(problem.goals.shape[1])
+    log_z, shares = central_joint(problem, job)
     if -math.inf < log_z < _LEAST_LOG:
         raise InputError("the probability of the evidence is too small for floating point")
     masses = shares * math.exp(log_z)

@@ -122,16 +122,9 @@ class Portfolio:
         return True
 
     def _log_central_evidence(self) -> float:
-        """The central member gives the evidence a probability above zero if any member does."""
-        from gmtool.credal.selectors import precise_joint
+        from gmtool.credal.selectors import central_joint
 
-        problem = self.conditioned.problem((), np.ones((1, 1)), conditional=False)
-        try:
-            return precise_joint(problem.factors({v: node.centre for v, node in problem.nodes.items()}), (), self.job)[
-                0
-            ]
-        except ImpossibleEvidence:
-            return -math.inf
+        return central_joint(self.conditioned.problem((), np.ones((1, 1)), conditional=False), self.job)[0]
 
     def _impossibility(self, witnessed: list[Node]) -> str:
         cause = "the evidence has upper probability zero"
@@ -155,7 +148,9 @@ class Portfolio:
         ledger = Ledger(problem.goals, conditional=False)
         with suppress(Unsuited):
             list(islice(running("branch-and-bound", problem, ledger, self.job), _ZERO_SLICES))
-        return True if ledger.inner[0] == 0 else False if ledger.outer[0] < 0 and self.conditioned.strong else None
+        if ledger.inner[0] == 0:
+            return True
+        return False if ledger.outer[0] < 0 and self.conditioned.strong else None
 
     def _in_neighbourhood(self) -> Iterator[None]:
         from gmtool.credal import neighbourhoods

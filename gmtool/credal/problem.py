@@ -111,6 +111,11 @@ class Problem:
         return children_of(self.nodes)
 
     @property
+    def centre(self) -> Tables:
+        """The member inside every set. It gives the evidence a probability above zero if any member does."""
+        return {variable: node.centre for variable, node in self.nodes.items()}
+
+    @property
     def is_precise(self) -> bool:
         return all(node.sets.is_precise for node in self.nodes.values())
 
@@ -172,11 +177,8 @@ class Conditioned:
         self._children = children_of({variable: self.nodes[variable] for variable in self._above_evidence})
 
     def _add(self, variable: int) -> None:
-        size, parents, local = (
-            self.sizes[variable],
-            tuple(self.network.parents[variable]),
-            self.network.tables[variable],
-        )
+        size, local = self.sizes[variable], self.network.tables[variable]
+        parents = tuple(self.network.parents[variable])
         if isinstance(local, Extensive):
             self.selectors[variable] = selector = len(self.sizes)
             self.sizes.append(count := len(local.tables))

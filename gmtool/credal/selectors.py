@@ -7,13 +7,15 @@ by simulated annealing".
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from gmtool.arrays import Floats, Ints
+from gmtool.arrays import Floats
 from gmtool.credal.ledger import Ledger
 from gmtool.credal.problem import Node, Problem, Tables, Unsuited
+from gmtool.errors import ImpossibleEvidence
 from gmtool.inference import sums
 from gmtool.inference.planning.planner import TooCostly
 from gmtool.inference.simplify import simplify
@@ -25,13 +27,13 @@ PATIENCE = 60.0  # seconds, predicted, for a run of precise elimination
 
 
 def cano_cano_moral(problem: Problem, ledger: Ledger, job: Job) -> Iterator[None]:
-    counts = {variable: np.diff(node.vertices.starts) for variable, node in problem.nodes.items()}
+    counts = {variable: node.vertices.counts for variable, node in problem.nodes.items()}
     chosen = [(variable, row) for variable, own in counts.items() for row in np.flatnonzero(own > 1).tolist()]
     shape = [int(counts[variable][row]) for variable, row in chosen]
     if math.prod(shape) * problem.volume(problem.scope) > MOST_ENTRIES:
         raise Unsuited(f"there are over {MOST_ENTRIES:,} combinations of vertices and states")
     selectors = tuple(range(len(problem.sizes), len(problem.sizes) + len(chosen)))
-    certain = {v: np.where(counts[v][:, None] > 1, 1.0, _picked(node, 0)) for v, node in problem.nodes.items()}
+    certain = {v: np.where(counts[v][:, None] > 1, 1.0, node.vertices.picked(0)) for v, node in problem.nodes.items()}
     factors = Factors.of([*problem.sizes, *shape], problem.factors(certain)).extended(
         _selection(problem.nodes[variable], row, selector)
         for (variable, row), selector in zip(chosen, selectors, strict=True)
@@ -42,7 +44,7 @@ def cano_cano_moral(problem: Problem, ledger: Ledger, job: Job) -> Iterator[None
         picks = {variable: np.zeros(len(own), np.intp) for variable, own in counts.items()}
         for (variable, row), vertex in zip(chosen, np.unravel_index(number, shape) if shape else (), strict=True):
             picks[variable][row] = vertex
-        return {variable: _picked(problem.nodes[variable], own) for variable, own in picks.items()}
+        return {variable: problem.nodes[variable].vertices.picked(own) for variable, own in picks.items()}
 
     weights = weights.reshape(math.prod(shape), -1)
     ledger.settle_among(weights, problem.goals, lambda number: partial(member, number), math.exp(min(log_z, 700)))
@@ -52,9 +54,7 @@ def cano_cano_moral(problem: Problem, ledger: Ledger, job: Job) -> Iterator[None
 def precise_joint(factors: Factors, scope: Scope, job: Job) -> tuple[float, Floats]:
     """Return log Z and the flat posterior over the scope. Variables that no factor mentions do not count."""
     sizes = np.where(np.bincount(factors.members, minlength=len(factors.sizes)) > 0, factors.sizes, 1)
-    simplified = simplify(
-        Factors(sizes, factors.scope_starts, factors.members, factors.table_starts, factors.values), {}
-    )
+    simplified = simplify(replace(factors, sizes=sizes), {})
     try:
         if not scope:
             return sums.log_partition(simplified.factors, job, PATIENCE), np.ones(1)
@@ -66,8 +66,12 @@ def precise_joint(factors: Factors, scope: Scope, job: Job) -> tuple[float, Floa
     return log_z, table.ravel()
 
 
-def _picked(node: Node, picks: Ints | int) -> Floats:
-    return node.vertices.points[node.vertices.starts[:-1] + picks]
+def central_joint(problem: Problem, job: Job) -> tuple[float, Floats]:
+    """Return log P(evidence) and the posterior in the central member; −∞ and zeros if no member allows the evidence."""
+    try:
+        return precise_joint(problem.factors(problem.centre), problem.scope, job)
+    except ImpossibleEvidence:
+        return -math.inf, np.zeros(problem.volume(problem.scope))
 
 
 def _selection(node: Node, row: int, selector: int) -> tuple[Scope, Floats]:

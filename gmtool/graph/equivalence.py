@@ -45,9 +45,12 @@ class PartialDag:
         changed = True
         while changed:
             ends = [pair for one, other in self.links() for pair in ((one, other), (other, one))]
-            changed = sum(self._is_forced(a, b) and self.direct(a, b) for a, b in ends) > 0
+            changed = False
+            for a, b in ends:
+                changed |= self._is_forced(a, b) and self.direct(a, b)
 
     def _is_forced(self, a: int, b: int) -> bool:
+        """Say whether one of Meek's four rules, here in their order, directs the link from a to b."""
         adjacent, parents, linked = self.adjacent, self.parents, self.linked[a]
         beside = [c for c in parents[b] if c in adjacent[a]]
         return (

@@ -37,5 +37,6 @@ def _around(graph: Graph, node: int) -> tuple[list[int], list[int]]:
     """Return a node's parents and neighbours, and then its other non-descendants."""
     boundary = {*graph.parents[node], *graph.neighbours[node]}
     block = reachable([node], graph.neighbours)
-    excluded = reachable(block, graph.children, graph.neighbours) - block | boundary | {node}
+    descendants = reachable(block, graph.children, graph.neighbours) - block
+    excluded = descendants | boundary | {node}
     return sorted(boundary), [other for other in range(len(graph.names)) if other not in excluded]

@@ -75,7 +75,8 @@ class Learner:
         data = data if data.row_weights.all() else data.rows(data.row_weights > 0)
         is_late, found = _after(time_share, job), None
         for better in self._graphs(data, job, time_share * (_SEARCH_SHARE if data.has_gaps.any() else 1)):
-            if better is not found and (found := better).links is None and not self.given:
+            is_new, found = better is not found, better
+            if is_new and found.links is None and not self.given:
                 yield Learnt(found, counted(data, found.parents, self.prior))
         assert found is not None
         for fit in self._fits(data, found, job, is_late):

@@ -59,7 +59,8 @@ def fitted_markov(
 
     options = {"maxiter": iterations, "ftol": 1e-12, "gtol": 1e-6, "maxcor": 30}
     best: Any = minimize(loss, shapes.values, jac=True, method="L-BFGS-B", callback=stop_if_late, options=options)
-    network, method = replace(flat, factors=_exponential(shapes, best.x)), OBJECTIVES[1 + is_pseudo]
+    network = replace(flat, factors=_exponential(shapes, best.x))
+    method = "pseudo-likelihood" if is_pseudo else "likelihood"
     return Fit(network, method, likelihood(best.x)[0] if likelihood else None, int(best.nit), bool(best.success))
 
 

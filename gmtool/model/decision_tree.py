@@ -99,10 +99,11 @@ class DecisionTree(Model):
     @cached_property
     def branches(self) -> dict[int, str]:
         """A name for the branch to each node, unlike those of its siblings."""
-        named = (_told_apart([self.nodes[child].branch or "branch" for child in own]) for own in self.children)
-        return {
-            c: name for own, names in zip(self.children, named, strict=True) for c, name in zip(own, names, strict=True)
-        }
+        named: dict[int, str] = {}
+        for siblings in self.children:
+            names = _told_apart([self.nodes[child].branch or "branch" for child in siblings])
+            named.update(zip(siblings, names, strict=True))
+        return named
 
     def __repr__(self) -> str:
         return f"<{self.kind} of {len(self.nodes)} nodes>"

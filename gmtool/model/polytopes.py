@@ -32,6 +32,14 @@ class Vertices(NamedTuple):
     def rows(self) -> list[Floats]:
         return np.split(self.points, self.starts[1:-1])
 
+    @property
+    def counts(self) -> Ints:
+        return np.diff(self.starts)
+
+    def picked(self, picks: Ints | int) -> Floats:
+        """Return the table, as [row, state], in which each row is its vertex of that number."""
+        return self.points[self.starts[:-1] + picks]
+
 
 class Constraints(NamedTuple):
     """The distributions p with matrix · p ≤ bounds."""

@@ -29,9 +29,9 @@ def information_value(
     sees = {**problem.sees, decision: (*problem.sees[decision], variable)}
     arcs = Arcs(problem, sees)
     earlier = reachable([decision], arcs.parents)  # without memory, the new arc may change the decisions' order
-    turns = list(sees)
-    moved = [d for d in turns[turns.index(decision) + 1 :] if d in earlier]
-    order = [*turns[: turns.index(decision)], *moved, *(d for d in turns[turns.index(decision) :] if d not in moved)]
+    turn = (turns := list(sees)).index(decision)
+    moved = [later for later in turns[turn + 1 :] if later in earlier]
+    order = dict.fromkeys([*turns[:turn], *moved, *turns[turn:]])
     informed = solve(replace(problem, sees={d: sees[d] for d in order}))
     gain = informed.value - base.value
     return (gain if gain > 1e-12 * abs(base.value) else 0.0), informed.upper == informed.value

@@ -21,7 +21,7 @@ from gmtool.decision.diagrams.limited import count_policies, every_policy
 from gmtool.decision.diagrams.pairs import TIE
 from gmtool.decision.diagrams.problem import Policies, Problem
 from gmtool.decision.diagrams.relevance import Arcs, requisite_with_memory
-from gmtool.model.credal_sets import CredalSets
+from gmtool.model.credal_network import interval_rows
 from gmtool.model.dag import parents_first
 from gmtool.model.diagram import Bounds, InfluenceDiagram
 from gmtool.model.factors import Factor, Scope
@@ -119,12 +119,9 @@ class Intervals:
                 return -sign * math.inf
             total = np.broadcast_to(reduce(np.add, (_aligned(term, scope) for term in bucket)), shape)
             if variable in self.tables:
-                lower, upper = (
-                    np.broadcast_to(_aligned(Factor(own, b), scope), shape).flatten() for b in self.tables[variable]
-                )
-                sets = CredalSets.from_intervals(
-                    np.arange(0, total.size + 1, shape[-1]), np.arange(total.size), lower, upper
-                )
+                ends = (_aligned(Factor(own, end), scope) for end in self.tables[variable])
+                lower, upper = (np.broadcast_to(end, shape).flatten() for end in ends)
+                sets = interval_rows(lower, upper, shape[-1])
                 least = sets.lower_expectation(total.flatten()).reshape(shape[:-1])
             else:
                 least = np.asarray((total * _aligned(Factor(own, table), scope)).sum(axis=-1))

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from gmtool.decision.diagrams.trees import TreeProblem
 from gmtool.drawing.picture import Edge, Node, Picture
-from gmtool.model.decision_tree import DecisionTree
+from gmtool.model.decision_tree import DecisionTree, TreeNode
 from gmtool.model.diagram import InfluenceDiagram
 
 _SHAPES: dict[str, Literal["box", "oval", "diamond"]] = {"decision": "box", "chance": "oval", "terminal": "diamond"}
@@ -57,18 +57,18 @@ def tree_picture(tree: DecisionTree) -> Picture:
         if number:
             earlier[number] = earlier[node.parent] + tree.nodes[node.parent].payoff
             is_chance = tree.nodes[node.parent].role == "chance"
-            parts = [node.branch, f"p = {node.probability:.4g}" * is_chance, f"{node.payoff:+.6g}" * bool(node.payoff)]
-            tone: Literal["marked", "plain", "faint"] = (
-                "plain" if is_chance or choices[node.parent] == number else "faint"
-            )
-            edges.append(
-                Edge(
-                    node.parent,
-                    number,
-                    label=", ".join(filter(None, parts)),
-                    tone="marked" if number in taken else tone,
-                )
-            )
+            edge = Edge(node.parent, number, label=_branch_label(node, is_chance))
+            if number in taken:
+                edge = edge._replace(tone="marked")
+            elif not is_chance and choices[node.parent] != number:
+                edge = edge._replace(tone="faint")
+            edges.append(edge)
         value = f"{earlier[number] + values[number]:.6g}"
         nodes.append(Node(node.name or value, _SHAPES[node.role], value if node.name else ""))
     return Picture(nodes, edges, f"Rolled back by the rule {rule}; the best branches are marked", "across")
+
+
+def _branch_label(node: TreeNode, is_chance: bool) -> str:
+    probability = f"p = {node.probability:.4g}" if is_chance else ""
+    payoff = f"{node.payoff:+.6g}" if node.payoff else ""
+    return ", ".join(filter(None, [node.branch, probability, payoff]))

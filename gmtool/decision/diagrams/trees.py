@@ -86,16 +86,16 @@ class TreeProblem:
         values, entries = solution.values, list[Entry]()
         span = max(self.payoffs) - min(self.payoffs)
 
-        def tilt(total: float) -> float:  # how much more than its probability an outcome weighs under risk aversion
-            return (
-                1.0 if self.tolerance is None else math.exp(min(self.sign * (values[0] - total) / self.tolerance, 600))
-            )
+        def tilt(total: float) -> float:
+            """Return how much more than its probability an outcome weighs under risk aversion."""
+            if self.tolerance is None:
+                return 1.0
+            return math.exp(min(self.sign * (values[0] - total) / self.tolerance, 600))
 
         for number, (share, earlier) in self.reached(solution.choices).items():
             if payoff := self.payoffs[number]:
-                entries.append(
-                    Entry(number, 0, payoff, share * tilt(earlier + values[number]), False, STEP * abs(payoff))
-                )
+                derivative = share * tilt(earlier + values[number])
+                entries.append(Entry(number, 0, payoff, derivative, False, STEP * abs(payoff)))
             if self.tree.nodes[number].role == "chance":
                 ends = [earlier + payoff + values[child] for child in self.tree.children[number]]
                 partials = ends if self.tolerance is None else [-self.sign * self.tolerance * tilt(end) for end in ends]

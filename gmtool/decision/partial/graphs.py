@@ -67,9 +67,10 @@ def folded(dynamics: Dynamics, start: Floats, outcome: Outcome, tolerance: float
         job.advance()
         action, links = plans.actions[list(numbers)[len(successors)]], []
         for mass in dynamics.successors(beliefs[len(successors)], action):
-            links.append(
-                numbers.setdefault(int((plans.vectors @ mass).argmax()), len(numbers)) if mass.any() else NOWHERE
-            )
+            if not mass.any():
+                links.append(NOWHERE)
+                continue
+            links.append(numbers.setdefault(int((plans.vectors @ mass).argmax()), len(numbers)))
             if len(numbers) > len(beliefs):
                 beliefs.append(mass / mass.sum())
         successors.append(links)

@@ -25,10 +25,8 @@ from gmtool.stream.job import Job
 
 _STEPS = 64
 _DEEPEST = 2000
-_SHARES = (
-    0.5,
-    0.9,
-)  # of the start's gap that a trial aims for: deep ones serve the lower bound, shallow ones the upper
+# The shares of the start's gap that trials aim for in turn: deep ones serve the lower bound, shallow ones the upper.
+_SHARES = 0.5, 0.9
 _INFORMED_WORK = 1e8
 _ROUNDING = 1e-13
 
