@@ -93,8 +93,8 @@ def _mixture() -> list[object]:
     random = np.random.default_rng(0)
     points = random.normal(0, 2, (5, 4))[random.integers(5, size=ROWS)] + random.normal(size=(ROWS, 4))
     rows = Data(Variables(Variable(name, ()) for name in "abcd"), np.full((4, ROWS), -1), None, points.T)
-    learn = partial(gmtool.learn, rows, model="hybrid", hidden={"z": 5}, restarts=1)
-    theirs = GaussianMixture(5, tol=1e-7, max_iter=200, random_state=0)
+    learn = partial(gmtool.learn, rows, model="hybrid", hidden={"z": 5})
+    theirs = GaussianMixture(5, tol=1e-7, max_iter=200, n_init=5, random_state=0)
     own, peer = fastest(learn, partial(theirs.fit, points), repeats=1)
     scores = learn().log_likelihood, ROWS * theirs.score(points)
     return [

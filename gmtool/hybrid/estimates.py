@@ -9,9 +9,9 @@ import numpy as np
 from gmtool.arrays import totals
 from gmtool.errors import NoAnswer
 from gmtool.hybrid.importance import Importance, Weighed
-from gmtool.hybrid.mixtures import Mixtures
 from gmtool.hybrid.propagation import Propagation
 from gmtool.hybrid.questions import Estimate, Question
+from gmtool.hybrid.regions import require_finite
 from gmtool.inference.methods import ANYTIME_SECONDS
 from gmtool.stream.answer import Guarantee
 from gmtool.stream.budget import in_bytes
@@ -44,12 +44,14 @@ class Estimator:
         self.job.begin("propagating")
         ibound = tuning.ibound or _IBOUND
         try:
-            with np.errstate(over="raise", invalid="raise"):
+            with np.errstate(all="ignore"):
                 propagation = Propagation(setting, row, self.sampler.relevant, self._frame(), ibound, self.job)
             for sweep in range(1, (tuning.iterations or _SWEEPS) + 1):
                 damping = tuning.damping if tuning.damping is not None else 0.5 * (sweep > _UNDAMPED_SWEEPS)
-                with np.errstate(over="raise", invalid="raise"):
+                with np.errstate(all="ignore"):
                     change = propagation.sweep(1 - damping * (sweep > 1))
+                    if not math.isfinite(propagation.log_density):
+                        raise FloatingPointError
                 self.propagation = propagation
                 yield (
                     propagation,
@@ -69,16 +71,15 @@ class Estimator:
         best = int(pilot.log_weights.argmax())
         for solved in pilot.solved:
             for variable, own in solved.posteriors.items():
-                spread = Mixtures(np.full((len(own), 1), 1 / len(own)), own[..., 1], own[..., 0]).variances[0]
-                frame[variable] = float(own[best, 0, 1]), math.sqrt(spread) or 1.0
+                require_finite(own)
+                frame[variable] = float(own[best, 0, 1]), float(np.abs(own[..., 0]).max() or np.ptp(own[..., 1]) or 1)
         return frame
 
     def propagated(self) -> Iterator[Estimate]:
         for propagation, details in self.sweeps():
-            with suppress(np.linalg.LinAlgError):
-                marginals = {variable: propagation.marginal(variable) for variable in self.question.discrete}
-                mixtures = [([variable], propagation.mixture(variable)) for variable in self.question.wanted]
-                yield Estimate("ep", Guarantee.ESTIMATE, propagation.log_density(), marginals, mixtures, None, details)
+            marginals = {variable: propagation.marginal(variable) for variable in self.question.discrete}
+            mixtures = [([variable], propagation.mixture(variable)) for variable in self.question.wanted]
+            yield Estimate("ep", Guarantee.ESTIMATE, propagation.log_density, marginals, mixtures, None, details)
 
     def guide(self, most_seconds: float) -> None:
         """Let a propagation guide the sampler. Without one it draws from the prior, which is right but slow."""
@@ -117,6 +118,7 @@ class Estimator:
             variable: totals(np.concatenate([batch.codes[variable] for batch in batches]), shares, sizes[variable])
             for variable in self.question.discrete
         }
+        marginals = {variable: own / own.sum() for variable, own in marginals.items()}  # so that a certainty is 1
         details = {"samples": len(logs), "effective_samples": float(1 / (shares @ shares))}
         estimate = Estimate(
             "rbis", Guarantee.ESTIMATE, float(logs.max() + np.log(weights.mean())), marginals, details=details

@@ -30,10 +30,20 @@ _LOG_WORK = 30.0  # nanoseconds for an operation in logarithms, there and back
 class Exact:
     """Plans once for a network's graph and the rows' gaps, and then serves any numbers over that graph."""
 
-    def __init__(self, setting: Setting, data: Data, wanted: Collection[int], job: Job, joint: Scope = ()) -> None:
+    def __init__(
+        self, setting: Setting, data: Data, wanted: Collection[int], job: Job, joint: Scope = (), weighs: bool = True
+    ) -> None:
+        """Unless it ``weighs``, densities that are only a factor of a row's weight, and never zero, are left out."""
         job.begin("planning")
         relevant, sizes = setting.relevant(data, wanted), setting.factors.sizes
         reals = [variable for variable in relevant if variable in setting.network.gaussians]
+        if not weighs:
+            is_open, nodes = data.has_gaps.tolist(), setting.network.gaussians
+            reals = [
+                v
+                for v in reals
+                if any(map(is_open.__getitem__, (v, *setting.network.parents[v]))) or not nodes[v].variances.all()
+            ]
         self.data, self.job, self.codes = data, job, setting.codes(data)
         self.tables, self.regions = setting.tables(relevant), regions_of(setting.network, data, reals, joint)
         if (most := max((combinations(own.switches, sizes) for own in self.regions), default=1)) > limits.ROW_ENTRIES:

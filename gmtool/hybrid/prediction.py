@@ -20,7 +20,7 @@ from gmtool.stream.job import Job
 def _runs(setting: Setting, data: Data, wanted: Collection[int], job: Job) -> Iterator[Run]:
     if not len(data):
         return iter(())
-    plan = Exact(setting, data, wanted, job)
+    plan = Exact(setting, data, wanted, job, weighs=not wanted)
     job.begin("predicting", len(data))
     return plan.runs(setting, {variable: (variable,) for variable in wanted if not data.sizes[variable]})
 

@@ -71,6 +71,7 @@ class Propagation:
         if job.room_for(size) < size:
             raise NoAnswer(f"expectation propagation needs {in_bytes(size)}, which is over the memory limit")
         by_size = sorted(range(len(members)), key=lambda at: len(members[at]))
+        self.log_density = math.nan  # of the evidence, as of the last sweep
         self.homes = {variable: at for at in by_size for variable in members[at]}  # its largest cluster
         self.edges = [(sender, receiver, self._flat(shared, 2)) for sender, receiver, shared in edges]
         self.clusters, self._priors = list[_Belief](), list[Floats]()
@@ -124,6 +125,7 @@ class Propagation:
         back = [self._send(self.clusters[b], self.clusters[a], separator, step) for a, b, separator in self.edges[::-1]]
         if not all(cluster.is_alive.any() for cluster in self.clusters):
             raise ImpossibleEvidence
+        self.log_density = self._log_density()
         return max(there + back, default=0.0)
 
     def _send(self, sender: _Belief, receiver: _Belief, separator: _Belief, step: float) -> float:
@@ -146,10 +148,10 @@ class Propagation:
             return math.inf if before is None else _distance(before, moments)
         return math.inf
 
-    def log_density(self) -> float:
-        """Return the estimate of the evidence's: the clusters' totals, divided by the separators'."""
+    def _log_density(self) -> float:
+        """Return the clusters' totals, divided by the separators'."""
         separators = (_Belief(one.potential, one.is_alive) for *_, one in self.edges)
-        return math.fsum(map(_Belief.log_total, self.clusters)) - math.fsum(map(_Belief.log_total, separators))
+        return sum(map(_Belief.log_total, self.clusters)) - sum(map(_Belief.log_total, separators))
 
     def marginal(self, variable: int) -> Floats:
         if self.codes[variable] >= 0:

@@ -47,8 +47,8 @@ def choices(switches: Scope, sizes: Ints, states: States) -> Ints:
     """Return the row of a node's table for each case, or the one for all."""
     rows = _FIRST
     for switch in switches:
-        rows = rows * sizes[switch] + states[switch]
-    return rows
+        rows = states[switch].astype(np.intp, copy=False) if rows is _FIRST else rows * sizes[switch] + states[switch]
+    return np.require(rows, requirements=("C", "W"))
 
 
 class Solved(NamedTuple):

@@ -26,8 +26,10 @@ class Moments(NamedTuple):
         size = len(values)
         moments = cls(np.zeros(count), np.zeros((count, size)), np.zeros((count, size, size)))
         if groups is not None and count > 1:
-            order = np.argsort(groups.astype(np.min_scalar_type(count)), kind="stable")
-            values, weights, ends = values[:, order], weights[order], np.cumsum(np.bincount(groups, minlength=count))
+            if (groups[1:] < groups[:-1]).any():
+                order = np.argsort(groups.astype(np.min_scalar_type(count)), kind="stable")
+                values, weights, groups = values.take(order, axis=1), weights[order], groups[order]
+            ends = np.searchsorted(groups, np.arange(count), side="right")
         else:
             ends = np.array([len(weights)])
         for group in np.flatnonzero(np.diff(ends, prepend=0)).tolist():

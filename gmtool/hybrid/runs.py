@@ -105,11 +105,13 @@ class Run:
 
     @cached_property
     def _leaf_beliefs(self) -> dict[int, Floats]:
-        algebra, beliefs = self.algebra, {}
+        algebra, beliefs, by_scope = self.algebra, {}, dict[Scope, Floats]()
         for plan, nodes in self._collected:
             for leaf, table, message in distribute(plan, dict(nodes), algebra, algebra.reverse, algebra.unit):
                 self.exact.job.advance()
-                shares = algebra.normalised(algebra.contract(table, message, table.scope))[0]
+                if table.scope not in by_scope:
+                    by_scope[table.scope] = algebra.normalised(algebra.contract(table, message, table.scope))[0]
+                shares = by_scope[table.scope]
                 beliefs[leaf] = np.broadcast_to(shares, (*shares.shape[:-1], len(self.rows)))
         return beliefs
 
