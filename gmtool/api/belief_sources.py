@@ -37,9 +37,10 @@ def combinations(model: Sources, request: Request, job: Job) -> Iterator[Beliefs
     request.refuse(model, "evidence" if isinstance(model, BeliefFunctions) else "masses")
     combiner = _Combiner(model, request, job)
     if request.method != "monte-carlo":
-        limits = _PAIRS_PER_SECOND * min(_PATIENCE, job.time_limit / 10), _MOST_BYTES
+        effort = _PAIRS_PER_SECOND * min(_PATIENCE, job.time_limit / 10)
+        limits = (effort, _MOST_BYTES) if request.method == "auto" else (math.inf, math.inf)
         try:
-            yield combiner.exact(MassAlgebra(combiner.algebra.sizes, job, *limits if request.method == "auto" else ()))
+            yield combiner.exact(MassAlgebra(combiner.algebra.sizes, job, *limits))
             return
         except Explosion:
             if request.method == "exact":

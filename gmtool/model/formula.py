@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from functools import partial
 from operator import iadd
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -75,7 +75,7 @@ class Formula(NamedTuple):
             variable, states = atom.resolved(variables)
             return np.isin(axes[variable], states)
 
-        return np.broadcast_to(self.value(of_atom, np.logical_not, _CONNECTIVES), shape)
+        return np.broadcast_to(self.value(of_atom, lambda truth: ~truth, _CONNECTIVES), shape)
 
     def conjuncts(self, variables: Variables, circuit: Circuit) -> Conjunction:
         """Return small tables that all hold just where the formula does. They may add gates to the circuit."""
@@ -84,14 +84,11 @@ class Formula(NamedTuple):
         def joined(connective: Connective, one: Conjunction, other: Conjunction) -> Conjunction:
             return [circuit.combine(connective, [whole(one), whole(other)])]
 
-        connectives: dict[str, Callable[[Conjunction, Conjunction], Conjunction]]
-        connectives = {name: partial(joined, connective) for name, connective in _CONNECTIVES.items()}
-        connectives["and"] = iadd
-
         def of_atom(atom: Atom) -> Conjunction:
             return [circuit.atom(*atom.resolved(variables))]
 
         def negated(parts: Conjunction) -> Conjunction:
             return [whole(parts).negated()]
 
-        return self.value(of_atom, negated, connectives)
+        connectives: dict[str, Any] = {name: partial(joined, own) for name, own in _CONNECTIVES.items()}
+        return self.value(of_atom, negated, connectives | {"and": iadd})

@@ -61,3 +61,9 @@ def test_a_damaged_model_is_solved_or_cleanly_refused(file, path, data):
     with warnings.catch_warnings(), suppress(gmtool.InputError):
         warnings.simplefilter("ignore", gmtool.GmtoolWarning)
         assert solved(gmtool.read(broken))["guarantee"] == "exact"
+
+
+def test_a_picture_shows_signs_but_no_bars():
+    assert "label=<->" in gmtool.draw("sample_models/damp.json")
+    with pytest.raises(gmtool.UsageError, match="no evidence and no bars"):
+        gmtool.draw("sample_models/lamp.json", evidence={"lamp": "dark"})

@@ -83,17 +83,15 @@ class Entailment:
             for sign in (1, -1):
                 for number, truth in zip(numbers, truths, strict=True):
                     value = program.extreme(truth, sign)
-                    is_open = (
-                        value != (sign < 0)
-                        and condition
-                        and program.has_fading_prices()
-                        and self._may_be_rare(condition)
-                    )
-                    yield Bound(number, sign < 0, value, not is_open, program.method)
+                    is_at_the_edge = value == (1 if sign < 0 else 0)
+                    is_proved = is_at_the_edge or not (program.has_fading_prices() and self._may_be_rare(condition))
+                    yield Bound(number, sign < 0, value, is_proved, program.method)
                     self.job.advance(1)
 
-    def _may_be_rare(self, condition: Formula) -> bool:
+    def _may_be_rare(self, condition: Formula | None) -> bool:
         """The weights sum to 1 / P(condition). If that can be vast, a gain below the tolerance may still matter."""
+        if condition is None:
+            return False
         if condition not in self._least_chances:
             program, (truth,) = self._program([condition], None)
             self._least_chances[condition] = 0.0 if program.enforce() is not None else program.extreme(truth, 1)
