@@ -64,6 +64,6 @@ def test_a_damaged_model_is_solved_or_cleanly_refused(file, path, data):
 
 
 def test_a_picture_shows_signs_but_no_bars():
-    assert "label=<->" in gmtool.draw("sample_models/damp.json")
+    assert "n3 -> n5 [label=< - >]" in gmtool.draw("sample_models/damp.json")
     with pytest.raises(gmtool.UsageError, match="no evidence and no bars"):
         gmtool.draw("sample_models/lamp.json", evidence={"lamp": "dark"})
