@@ -1,7 +1,7 @@
 """``gmtool.track``."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, fields, replace
+from dataclasses import fields, replace
 from typing import Any
 
 import numpy as np
@@ -9,11 +9,11 @@ import numpy as np
 from gmtool import formats
 from gmtool.api.loading import label_of, loaded
 from gmtool.api.names import Names, split_names
-from gmtool.api.rows import Dialect
 from gmtool.api.series import BLANK_ROWS, Columns, Series, cells_of, label_of_columns, renamed
 from gmtool.api.track_answer import Track
+from gmtool.api.track_question import Question
 from gmtool.arrays import Ints
-from gmtool.errors import GmtoolError, InputError, NoAnswer, UsageError, blaming, listed, quoted, require_one_of, warn
+from gmtool.errors import GmtoolError, InputError, NoAnswer, UsageError, blaming, listed, quoted, warn
 from gmtool.formats import PathLike
 from gmtool.hybrid.cells import RealCells
 from gmtool.model.base import Model
@@ -24,53 +24,12 @@ from gmtool.stream.answer import Guarantee
 from gmtool.stream.budget import Budget
 from gmtool.stream.driver import drive
 from gmtool.stream.job import Job
-from gmtool.temporal.engines import METHODS, Choice, engine_for, gapless, tracked
+from gmtool.temporal.engines import Choice, engine_for, gapless, tracked
 from gmtool.temporal.slices import outputs_of
 from gmtool.temporal.steps import Beliefs, Engine, Impossible, Steps, require_room
 
-TASKS = ("filter", "smooth", "viterbi", "forecast")
-_MOST = {"horizon": 10_000_000, "particles": 1_000_000, "lag": 10_000}
 _FEW_PARTICLES = 10  # effective ones, below which an estimate deserves a warning
 _REMEMBERED = 10_000  # sequences of a stream
-
-
-@dataclass(frozen=True, kw_only=True)
-class Question(Dialect):
-    """Each field is the command's option of that name."""
-
-    task: str = "filter"
-    query: Names = None
-    columns: Names = None
-    sequence: str | None = None
-    keep: Names = None
-    horizon: int | None = None
-    method: str = "auto"
-    particles: int | None = None
-    lag: int | None = None
-    plot: PathLike | None = None
-
-    def __post_init__(self) -> None:
-        require_one_of(TASKS, self.task, "task")
-        require_one_of(METHODS, self.method, "method")
-        for name, most in _MOST.items():
-            if (value := getattr(self, name)) is not None and not 1 <= value <= most:
-                raise UsageError(f"--{name} must lie between 1 and {most:,}")
-        clashes = (
-            (self.horizon and self.task != "forecast", "--horizon goes with the task forecast"),
-            (self.lag and self.task != "smooth", "--lag goes with the task smooth"),
-            (self.keep and self.task == "forecast", "the future has no rows for --keep to copy"),
-            ((self.particles or self.lag) and self.method == "exact", "--particles and --lag go with particles"),
-            (self.weights, "the steps of a sequence have no weights"),
-        )
-        if clash := next((message for is_wrong, message in clashes if is_wrong), None):
-            raise UsageError(clash)
-        if self.plot is not None:
-            from gmtool.api.track_plot import check_plot
-
-            check_plot(self.plot)
-
-    def streams(self, data: Columns) -> bool:
-        return isinstance(data, str) and data == "-" and self.task == "filter" and self.plot is None
 
 
 def track(
@@ -142,10 +101,12 @@ class _Tracker:
                 if len(labels) > _REMEMBERED:
                     del labels[next(iter(labels))]
             if series.has_blanks and not has_warned:
-                has_warned = warn(BLANK_ROWS) is None  # type: ignore[func-returns-value]
+                has_warned = True
+                warn(BLANK_ROWS)
             on_rows(part := self._answer(series, is_stream=True))
             after, steps, sequences = series.end, steps + part.steps, sequences + part.sequences
             total += part.log_likelihood or 0.0
+            self.job.excuse = f"a limit was reached after {steps:,} steps, before the stream ended"
         if after is None:
             raise InputError("the stream has no rows of data")
         known = None if part.log_likelihood is None else total

@@ -6,7 +6,8 @@ from typing import Any
 import click
 
 from gmtool import formats
-from gmtool.api.track import TASKS, Question, track
+from gmtool.api.track import track
+from gmtool.api.track_question import TASKS, Question
 from gmtool.cli import options, started
 from gmtool.cli.options import repeated
 from gmtool.cli.progress import progress_bar
@@ -86,7 +87,8 @@ def command(models: tuple[str, ...], data: str, format: str | None, as_json: boo
                 answer = track(model, data, **asked, **limits, on_progress=bar, started=began)
 
             def written(job: Job) -> Iterator[None]:
-                yield writer.whole(answer, job)  # type: ignore[func-returns-value]
+                writer.whole(answer, job)
+                yield None
 
             drive(written, Budget(**limits, started=began), lambda _: None)
 

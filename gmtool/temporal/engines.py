@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gmtool.errors import NoAnswer
+from gmtool.errors import InputError, NoAnswer, quoted
 from gmtool.model.dynamic import DynamicNetwork
 from gmtool.model.random_field import RandomField
 from gmtool.model.variables import Variables
@@ -45,6 +45,14 @@ def engine_for(model: DynamicNetwork | RandomField, choice: Choice, job: Job) ->
     if isinstance(model, RandomField):
         return FieldEngine(model, job)
     slices = Slices(model, choice.seen, job, choice.maximise)
+
+    def is_hidden(scope: Sequence[int]) -> bool:
+        return any(variable % slices.count not in choice.always for variable in scope)
+
+    for variable, node in (*model.first.gaussians.items(), *model.step.gaussians.items()):
+        if variable in choice.seen and not node.variances.all() and is_hidden(node.switches):
+            cause = f"{quoted(model.variables[variable].name)} is observed, and has no variance in some hidden state"
+            raise InputError(f"{cause}, so it has no density to weigh the states by; give it a small variance")
     if choice.method != "particles" and (engine := _exact(slices, choice)):
         return engine
     if choice.method == "exact":

@@ -34,7 +34,7 @@ class FieldFitting:
         self.fixed = self._counts(self.model(np.zeros(self.ends[-1])), self.clamps)[1] if labels.min() >= 0 else None
 
     def points(self, iterations: int) -> Iterator[Point]:
-        return descended(self._cost, np.zeros(self.ends[-1]), iterations, gradient=True)
+        return descended(self._cost, np.zeros(self.ends[-1]), iterations, gradient=True, tolerance=1e-8)
 
     def model(self, weights: Floats) -> RandomField:
         parts = zip(np.split(weights, self.ends[:-1]), self.shapes, self.scales, strict=True)

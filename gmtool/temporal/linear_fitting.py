@@ -81,7 +81,7 @@ def fitted(family: Family, steps: Steps, iterations: int, job: Job) -> Iterator[
             gain = (log_likelihood(family.matrices(numbers), steps, job) - origin) / count
         return min(-gain, _HOPELESS) if np.isfinite(gain) else _HOPELESS
 
-    return descended(cost, family.start, iterations, gradient="3-point" if len(family.start) < 10 else "2-point")
+    return descended(cost, family.start, iterations, "3-point" if len(family.start) < 10 else "2-point", 1e-12)
 
 
 def log_likelihood(model: Matrices, steps: Steps, job: Job) -> float:
