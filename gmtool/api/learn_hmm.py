@@ -88,6 +88,8 @@ def _variables(request: Request, material: Material) -> Variables:
 def _given_variables(start: DynamicNetwork, material: Material) -> Variables:
     if any(own != (0,) for own in start.step.parents[1 : len(start.variables)]):
         raise InputError("Baum-Welch fits outputs that depend on the state alone, and those of --start do not")
+    if not all(node.variances.all() for node in start.first.gaussians.values()):
+        raise InputError("Baum-Welch cannot start from a variance of zero")
     if material.target not in (None, start.variables[0].name):
         raise UsageError(f"--target must be the model's hidden variable, {quoted(start.variables[0].name)}")
     material.expect(start.variables[1:])

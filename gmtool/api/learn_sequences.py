@@ -48,7 +48,9 @@ class LearnedSequences(Answer):
 
 
 class Material:
-    """The sequences to learn from, and what is understood of their columns."""
+    """The sequences to learn from, and what is understood of their columns. With ``any_text``, a column may hold any
+    number of different texts, as words do.
+    """
 
     def __init__(
         self, rows: Columns, request: Request, job: Job, reals: Collection[str] = (), any_text: bool = False
@@ -64,11 +66,7 @@ class Material:
         self.target = request.target and cells.sheet.column(as_known(request.target, self.known)).name
         self.declared = {one.name: one.states for one in rows.variables} if isinstance(rows, Data) else {}
         used = [name for name in self.named or self.known if name not in self.dropped]
-        self.series = Series(
-            cells, request.sequence, [name for name in used if self.named or name.casefold() not in ("seq", "sequence")]
-        )
-        if self.series.has_blanks:
-            warn(BLANK_ROWS)
+        self.series = Series(cells, request.sequence, self.named)
         index = [self.series.column and self.series.column.name, self.target, *([] if self.named else ["step"])]
         self.chosen = [name for name in used if name not in index]
         self.readings: list[Reading] = []
@@ -96,12 +94,8 @@ class Material:
         if texts and (name in self.cells.ready or name in self.numeric):
             return real
         is_label = name == self.target or name in self.categorical
-        if (
-            self.any_text
-            and name != self.target
-            and texts
-            and (is_label or np.isnan(self.cells.numbers(column)[counts > 0]).mean() > 0.5)
-        ):
+        is_input = self.any_text and name != self.target and texts
+        if is_input and (is_label or np.isnan(self.cells.numbers(column)[counts > 0]).mean() > 0.5):
             return real._replace(type="categorical", states=tuple(sorted(texts)))
         symbols = [name] * (is_label or (not all_real and _are_symbols(texts, len(column.codes))))
         recipe = Recipe(categorical=symbols, states=self.declared, kept=[*self.named, *each_of(self.target)])
@@ -122,7 +116,12 @@ class Material:
         return int(column.counts()[list(map(self.cells.is_gap, column.texts))].sum())
 
     def steps(self, variables: Variables, hidden: Collection[str] = ()) -> Steps:
-        return self.series.steps(variables, variables.numbers.keys() - set(hidden))
+        used = variables.numbers.keys() - set(hidden)
+        if self.series.column is None:  # what a blank row means depends on the columns that are used
+            self.series = Series(self.cells, None, used)
+        if self.series.has_blanks:
+            warn(BLANK_ROWS)
+        return self.series.steps(variables, used)
 
     def answer(
         self,

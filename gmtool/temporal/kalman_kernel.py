@@ -168,7 +168,7 @@ class Kalman:
         for column in range(k + n + d):
             for row in range(rows):
                 self.work[column, row] = 0.0
-            kind: intp = column >= k + n
+            kind: intp = 1 if column >= k + n else 0
             for row in range(n if column >= k else 0):
                 self.work[column, row] = self.dynamics[mode, 1 + column, row]
                 self.scales[kind, row] += fabs(self.work[column, row])
@@ -281,7 +281,8 @@ class Kalman:
             for column in range(self.k + self.d):
                 weight = self.work[column if column < self.k else column + self.n, self.carried[row]]
                 self.roots[state, column, row] = weight
-                self.is_diffuse[state] |= column >= self.k and weight != 0
+                if column >= self.k and weight != 0:
+                    self.is_diffuse[state] = True
                 size, change = size + fabs(weight), change + fabs(weight - self.roots[old, column, row])
             is_same = is_same and change <= ROUNDING * size and size < INFINITY
         self.root_of[state] = old if is_same and not self.d else state
