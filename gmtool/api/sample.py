@@ -9,18 +9,16 @@ import numpy as np
 
 from gmtool import formats
 from gmtool.api.asked import Asked
-from gmtool.api.conditions import Conditions, Constraints, Likelihoods, Settings
-from gmtool.api.loading import any_model, label_of, loaded, loaded_network, path_of
-from gmtool.api.names import Names, split_names
-from gmtool.arrays import Ints
+from gmtool.api.conditions import Constraints, Likelihoods, Settings
+from gmtool.api.draws import DiscreteDraws, draws_from
+from gmtool.api.loading import any_model, label_of, path_of
+from gmtool.api.names import Names
 from gmtool.errors import NoAnswer, UsageError, blaming, require_one_of, warn
 from gmtool.formats import PathLike
 from gmtool.inference.problem import Tuning
-from gmtool.inference.sampling.sources import SOURCES, ForwardSampler, Source
-from gmtool.inference.simplify import simplify
+from gmtool.inference.sampling.sources import SOURCES
 from gmtool.model.base import Model
 from gmtool.model.data import Data, code_type
-from gmtool.model.graph import reachable
 from gmtool.model.variables import Variables
 from gmtool.stream.answer import Answer, Guarantee
 from gmtool.stream.budget import Budget, Limits, in_bytes
@@ -93,7 +91,7 @@ def sample(
         elif steps is not None:
             raise UsageError(f"--steps goes with a model over time, and this is {found.described}")
         else:
-            draws = _draws(found, path_of(model), conditions, columns, method, tuning, job)
+            draws = draws_from(found, path_of(model), conditions, columns, method, tuning, job)
             source = _Rows(
                 draws.variables, _batches(draws, n, missing, job), draws.method, draws.is_weighted, draws.details
             )
@@ -140,71 +138,7 @@ class _Rows(NamedTuple):
     details: dict[str, float] = {}
 
 
-def _draws(
-    model: Model,
-    path: PathLike | None,
-    conditions: dict[str, Any],
-    columns: Names,
-    method: str,
-    tuning: Tuning,
-    job: Job,
-) -> "_Draws | Draws":
-    if model.kind != "hybrid-network":
-        network = loaded_network(model, "", job)
-        return _Draws(
-            Conditions.of(network, path, **conditions), _columns(network.variables, columns), method, tuning, job
-        )
-    from gmtool.api.hybrid_conditions import HybridConditions
-    from gmtool.hybrid.draws import METHODS, Draws
-    from gmtool.model.hybrid import HybridNetwork
-
-    require_one_of(METHODS, method, "method for a hybrid network")
-    Asked(tuning=tuning).refuse(model, "cutset")
-    given = HybridConditions.of(loaded(model, "", HybridNetwork), **conditions)
-    return Draws(given.setting, given.row, _columns(given.network.variables, columns), method, tuning, job)
-
-
-def _columns(variables: Variables, names: Names) -> list[int]:
-    return list(map(variables.number, split_names(names, variables.numbers))) or list(variables.numbers.values())
-
-
-class _Draws:
-    """In a Bayesian network only the ancestors of the conditions need inference; the rest are drawn forwards."""
-
-    def __init__(self, given: Conditions, columns: list[int], method: str, tuning: Tuning, job: Job) -> None:
-        network, factors = given.network, given.factors
-        self.columns, self.job, self.random = columns, job, np.random.default_rng(job.seed)
-        self.variables = Variables(network.variables[column] for column in columns)
-        self.code_type, self.count = code_type(int(factors.sizes.max(initial=1))), len(factors.sizes)
-        needed, later = np.ones(self.count, np.bool_), []
-        if network.is_normalised:
-            extra = factors.members[len(network.factors.members) :]
-            touched = [*given.observed, *extra[extra < len(network.variables)].tolist()]
-            inferred = reachable(touched, network.parents)
-            needed[list(set(network.order) - inferred)] = False
-            wanted = reachable(columns, network.parents) - inferred
-            later = [variable for variable in network.order if variable in wanted]
-        self.forward = ForwardSampler(network.factors, later)
-        self.states_left: dict[int, Ints] = {}
-        self.source = Source("forward", lambda rows: (np.zeros((0, rows), np.int8), None))
-        if needed.any():
-            job.begin("simplifying")
-            simplified = simplify(factors, given.observed, needed)
-            self.states_left = {v: simplified.states_left(v) for v in np.flatnonzero(needed).tolist()}
-            draw_from = SOURCES[method if (simplified.factors.sizes > 1).any() else "exact"]
-            self.source = draw_from(simplified.factors, tuning, self.random, job)
-        self.method, _, self.is_weighted, self.details = self.source
-
-    def draw(self, most: int) -> Data:
-        drawn, weights = self.source.draw(most)
-        codes = np.zeros((self.count, drawn.shape[1]), self.code_type)
-        for variable, states in self.states_left.items():
-            codes[variable] = states[drawn[variable]]
-        self.forward.fill(codes, self.random, self.job)
-        return Data(self.variables, codes[self.columns], weights)
-
-
-def _batches(draws: "_Draws | Draws", count: int, missing: float, job: Job) -> Iterator[Data]:
+def _batches(draws: "DiscreteDraws | Draws", count: int, missing: float, job: Job) -> Iterator[Data]:
     at_once, done = min(max(_BATCH_CELLS // draws.count, 256), _MOST_ROWS), 0
     while done < count:
         batch = draws.draw(min(at_once, count - done))
