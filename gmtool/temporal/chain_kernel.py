@@ -38,14 +38,18 @@ class Product:
     @cython.nogil
     @cython.inline
     @cython.exceptval(check=False)
-    def sums(self) -> cython.void:
+    def sums(self) -> double:
+        """Multiply, and return the sum of the vector."""
+        total: double = 0.0
         for row in range(0, self.matrix.shape[0], 5):
             a, b, c = self.vector[row], self.vector[row + 1], self.vector[row + 2]
             d, e = self.vector[row + 3], self.vector[row + 4]
+            total += (a + b) + (c + d + e)
             for at in range(self.result.shape[0]):
                 one = a * self.matrix[row, at] + b * self.matrix[row + 1, at] + c * self.matrix[row + 2, at]
                 other = d * self.matrix[row + 3, at] + e * self.matrix[row + 4, at]
                 self.result[at] = one + other + self.result[at] if row else one + other
+        return total
 
     @cython.cfunc
     @cython.nogil
@@ -74,6 +78,7 @@ class Scaled:
     totals: double[::1]
     ahead: Product
     back: Product
+    may_fade: bint  # whether a state's predicted weight can come near zero
     scale: double  # of the prediction; applied a step late, so that the product need not wait for the division
 
     def __init__(
@@ -94,6 +99,7 @@ class Scaled:
             Product(transition, 0),
             Product(transition.T, 0),
         )
+        self.may_fade = transition.min() < LEAST_PREDICTED
         np.asarray(self.ahead.result)[:], self.scale = predicted, 1.0
 
     def predicted(self) -> Floats:
@@ -110,18 +116,16 @@ class Scaled:
                     self.scale = 1.0
                     for state in range(size):
                         ahead.result[state] = self.start[state]
-                total: double = 0.0
                 symbol, scale = self.which[step], self.scale
-                for state in range(size):
-                    weight = ahead.result[state] * scale
-                    if weight < least and weight > 0:
+                for state in range(size if self.may_fade or step == first or self.fresh[step] else 0):
+                    if ahead.result[state] * scale < least and ahead.result[state] > 0:
                         return False
-                    ahead.vector[state] = weight * self.emissions[symbol, state]
-                    total += ahead.vector[state]
+                for state in range(size):
+                    ahead.vector[state] = ahead.result[state] * scale * self.emissions[symbol, state]
+                total = ahead.sums()
                 if total < least_total:
                     return False
                 self.totals[step], self.scale = total, 1 / total
-                ahead.sums()
                 scale = self.scale
                 for state in range(size):
                     self.shares[step, state] = ahead.vector[state] * scale
