@@ -128,6 +128,8 @@ def time_chains(given: dict[str, Any], models: dict[str, Path], sequences: np.nd
     )
     numbers = np.random.default_rng(0).normal(symbols // 2, 1.0)
     gaussian = partial(hmm.GaussianHMM, 10, implementation="scaling", n_iter=10, tol=-np.inf, random_state=0)
+    few = {"y": numbers[:2000]}
+    fitted, other = learn(few, hidden=10, restarts=1, iterations=10).network, gaussian().fit(few["y"][:, None])
     pairs = {
         "Forward": (track, partial(theirs.score, *shaped)),
         "Forward and backward": (partial(track, task="smooth"), partial(theirs.predict_proba, *shaped)),
@@ -139,6 +141,10 @@ def time_chains(given: dict[str, Any], models: dict[str, Path], sequences: np.nd
         "The same with Gaussian outputs": (
             partial(learn, {"seq": sequences, "y": numbers}, hidden=10, restarts=1, iterations=10),
             lambda: gaussian().fit(numbers[:, None], shaped[1]),
+        ),
+        "Forward, with Gaussian outputs": (
+            partial(gmtool.track, fitted, {"y": numbers}),
+            partial(other.score, numbers[:, None]),
         ),
         "Forward, 100 steps only": (
             partial(gmtool.track, true, {"obs": symbols[:100]}),

@@ -12,8 +12,7 @@ from gmtool.model.factors import Factor
 from gmtool.model.hybrid import Gaussian, Node
 from gmtool.model.variables import Variables
 from gmtool.stream.job import Job
-from gmtool.temporal.chain import Chain, Emissions, Sweep
-from gmtool.temporal.linear import log_densities
+from gmtool.temporal.chain import Chain, Emissions, Sweep, add_gaussian
 from gmtool.temporal.steps import require_room
 
 _TOLERANCE = 1e-8  # of an update's gain in log-likelihood, for each step
@@ -96,7 +95,7 @@ class BaumWelch:
         logs = np.zeros((len(self.rows), self.size))
         for variable, table in enumerate([np.eye(self.size), *parameters.outputs]):
             if variable in self.numbers:
-                logs += log_densities(self.numbers[variable], *table.T)
+                add_gaussian(logs, self.numbers[variable][:, None], 0, (), table)
             elif self.rows.codes[variable].max() >= 0:
                 logs += np.vstack([log(table.T), np.zeros(self.size)])[self.rows.codes[variable]]
         chain = Chain(log(parameters.start), log(parameters.transition), self.job)

@@ -1,6 +1,8 @@
 """Exact inference on a chain of states, whatever the states stand for."""
 
 import math
+from collections.abc import Sequence
+from itertools import starmap
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +11,7 @@ from gmtool.arrays import Flags, Floats, Ints, log
 from gmtool.model.data import Codes
 from gmtool.stream.job import Job
 from gmtool.temporal.chain_kernel import LEAST_PREDICTED, Logarithmic, Scaled
+from gmtool.temporal.emission_kernel import add_densities, shift_rows
 from gmtool.temporal.steps import Impossible, spans
 
 # Scaled weights that are not zero are raised to these. No product then underflows, and while the kernel's own bounds
@@ -40,8 +43,21 @@ class Emissions(NamedTuple):
 
     def plus(self, logs: Floats) -> "Emissions":
         """Take in logarithms as [step, state], and use their array up."""
-        logs += self.logs if len(self.logs) == 1 else self.logs[self.which]
+        if len(self.logs) > 1 or self.logs.any():
+            logs += self.logs[self.which]
         return Emissions(np.ascontiguousarray(logs), np.arange(len(logs)))
+
+
+def add_gaussian(logs: Floats, values: Floats, own: int, inputs: Sequence[int], table: Floats) -> None:
+    """Add to ``logs`` [step, state] the log densities of a column of ``values`` [step, variable], but for its gaps.
+
+    ``table`` is a ``Gaussian``'s, with a row for each state. Its variances must be above zero, and its inputs known.
+    """
+    with np.errstate(over="ignore"):
+        node = np.vstack(
+            [table.T[:-1], np.maximum(-0.5 / table[:, -1], -1e308), -0.5 * np.log(math.tau * table[:, -1])]
+        )
+    add_densities(np.ascontiguousarray(values), own, np.array(inputs, np.intp), np.ascontiguousarray(node), logs)
 
 
 class Sweep(NamedTuple):
@@ -60,14 +76,19 @@ class Chain:
         """Both are logarithms of weights that are at most one."""
         self.start, self.transition, self.job = np.ascontiguousarray(start), np.ascontiguousarray(transition), job
         self.predicted = self.start  # for the step after the last one swept
-        self._weights = _raised(self.start, _LEAST_MOVE), _raised(self.transition, _LEAST_MOVE)
+        self._weights = _raised(self.start), _raised(self.transition)
 
     def sweep(self, emissions: Emissions, fresh: Flags, *, smooth: bool = False, count: bool = False) -> Sweep:
         """Filter, going on from the last sweep; or smooth whole sequences, and perhaps count as well."""
         steps, states = len(emissions.which), len(self.start)
         counts = (np.zeros((states, states)), np.zeros(emissions.logs.shape)) if count else ()
         sweep = Sweep(np.empty(steps), np.empty((steps, states)), *counts)
-        kernel = self._scaled(emissions, fresh, sweep) or self._logarithmic(emissions, fresh, sweep, maximise=False)
+        weights, peaks = np.empty(emissions.logs.shape), np.empty(len(emissions.logs))
+        for rows in starmap(slice, spans(len(peaks), 10 * states, self.job)):
+            shift_rows(emissions.logs[rows], math.log(_LEAST_EMISSION), weights[rows], peaks[rows])
+            np.exp(weights[rows], out=weights[rows])
+        scaled = self._scaled(weights, emissions.which, fresh, sweep)
+        kernel = scaled or self._logarithmic(emissions, fresh, sweep, maximise=False)
         if smooth or count:
             for span in spans(steps, self.transition.size, self.job, backwards=True):
                 kernel.backward(*span, sweep.moves, sweep.emitted)
@@ -78,7 +99,7 @@ class Chain:
         if count:
             sweep.moves[...] *= self._weights[1]
         np.log(sweep.logs, out=sweep.logs)
-        sweep.logs[...] += _peaks(emissions.logs).take(emissions.which)
+        sweep.logs[...] += peaks.take(emissions.which)
         return sweep
 
     def best_path(self, emissions: Emissions, fresh: Flags) -> tuple[Floats, Ints]:
@@ -90,10 +111,9 @@ class Chain:
             kernel.trace(*span, path)
         return sweep.logs, path
 
-    def _scaled(self, emissions: Emissions, fresh: Flags, sweep: Sweep) -> Scaled | None:
-        weights = _raised(emissions.logs - _peaks(emissions.logs)[:, None], _LEAST_EMISSION)
-        predicted = _raised(self.predicted, _LEAST_MOVE)
-        kernel = Scaled(*self._weights, predicted, weights, emissions.which, fresh, sweep.shares, sweep.logs)
+    def _scaled(self, weights: Floats, which: Ints, fresh: Flags, sweep: Sweep) -> Scaled | None:
+        predicted = _raised(self.predicted)
+        kernel = Scaled(*self._weights, predicted, weights, which, fresh, sweep.shares, sweep.logs)
         if not all(kernel.forward(*span) for span in spans(len(sweep.logs), self.transition.size, self.job)):
             return None
         predicted = kernel.predicted()
@@ -111,17 +131,5 @@ class Chain:
         return kernel
 
 
-def _raised(logs: Floats, least: float) -> Floats:
-    weights = np.maximum(logs, math.log(least))
-    np.exp(weights, out=weights)
-    if logs.min() == -np.inf:
-        weights[logs == -np.inf] = 0.0
-    return weights
-
-
-def _peaks(logs: Floats) -> Floats:
-    """Return each row's largest entry, or 0 if it has no finite one. NumPy is slow along a short axis."""
-    peaks = logs[:, 0].copy()
-    for column in logs.T[1:]:
-        np.maximum(peaks, column, out=peaks)
-    return np.where(peaks > -np.inf, peaks, 0.0)
+def _raised(logs: Floats) -> Floats:
+    return np.where(logs > -np.inf, np.maximum(np.exp(logs), _LEAST_MOVE), 0.0)

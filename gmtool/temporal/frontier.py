@@ -16,7 +16,7 @@ from gmtool.inference.elimination import distribute
 from gmtool.learning.row_algebra import RowTable
 from gmtool.model.data import Codes
 from gmtool.model.factors import Factor
-from gmtool.temporal.linear import log_densities
+from gmtool.temporal.chain import add_gaussian
 from gmtool.temporal.slices import Slices, Solved, cut, log_sum
 from gmtool.temporal.steps import Beliefs, Impossible, Steps, require_room
 
@@ -58,7 +58,7 @@ class FrontierEngine:
         known = {v: both[v : v + 1].astype(np.intp) for v in np.flatnonzero(both >= 0).tolist()}
         leaves = [slices.algebra.unit if past is None else past.message]
         for node, value in zip(self.gaussians.values(), values, strict=True):
-            logs = log_densities(value[None], node.intercepts, node.variances)
+            add_gaussian(logs := np.zeros((1, len(node.table))), value[None, None], 0, (), node.table)
             leaves.append(cut(Factor(node.switches, logs.reshape(slices.sizes[list(node.switches)])), known))
         idle = [v for v in slices.outputs if v not in known and v not in self.wanted]
         return leaves + slices.leaves(past is None, known, without=idle), known

@@ -11,21 +11,26 @@ from gmtool.model.dynamic import DynamicNetwork
 from gmtool.model.factors import Factor
 from gmtool.model.random_field import RandomField
 from gmtool.stream.job import Job
-from gmtool.temporal.chain import Chain, Emissions
-from gmtool.temporal.linear import System, in_sequence, log_densities, rows_of
+from gmtool.temporal.chain import Chain, Emissions, add_gaussian
+from gmtool.temporal.linear import System, in_sequence, rows_of
 from gmtool.temporal.slices import Slices
 from gmtool.temporal.steps import Beliefs, Steps
 
 Moments = tuple[Floats, Floats]  # means and variances, [step, state, wanted variable]
 
 
-def are_plain(model: DynamicNetwork) -> bool:
-    """Whether each real variable is a noisy output of its own step's discrete ones, and always in the same way."""
+def are_timeless(model: DynamicNetwork) -> bool:
+    """Whether each real variable is a noisy function of its own step, and always the same one."""
     pairs = zip(model.first.gaussians.values(), model.step.gaussians.values(), strict=False)
     return not model.diffuse and all(
-        not one.inputs and one[:2] == other[:2] and np.array_equal(one.table, other.table) and one.variances.min() > 0
+        one[:2] == other[:2] and np.array_equal(one.table, other.table) and one.variances.min() > 0
         for one, other in pairs
     )
+
+
+def are_plain(model: DynamicNetwork) -> bool:
+    """Whether the real variables are timeless, and depend on discrete ones alone."""
+    return are_timeless(model) and not any(node.inputs for node in model.first.gaussians.values())
 
 
 def core_of(slices: Slices) -> tuple[list[int], int]:
@@ -83,7 +88,11 @@ class ChainEngine:
                 emissions = emissions.times(log(self._given_state(variable).T), steps.codes[variable])
         means, variances = np.empty((2, steps.length, self.size, len(self.reals)))
         places = [self.model.reals.index(variable) for variable in self.reals]
-        if self.system and self.carried:
+        if (
+            self.system
+            and self.carried
+            and (self.reals or np.isnan(steps.values).any() or not are_timeless(self.model))
+        ):
             logs, before = np.empty((steps.length, self.size)), in_sequence(steps.fresh)
             for state in range(self.size):
                 switches = np.array([self.states[v][state] for v in self.system.switches], np.intp)[:, None]
@@ -92,14 +101,16 @@ class ChainEngine:
                 means[:, state], variances[:, state] = run.means[:, places], run.variances[:, places]
             self.carried.means[1:], self.carried.roots[1:] = run.states(1)
             return emissions.plus(logs), (means, variances)
-        for variable, values in zip(self.model.reals, steps.values.T, strict=True):
-            rows = rows_of(self.model.step.gaussians[variable], self.states, self.model.variables)
-            mean, variance = np.broadcast_to(rows, (self.size, 2)).T
-            emissions = emissions.plus(log_densities(values, mean, variance))
+        reals = self.model.reals
+        logs = np.zeros((steps.length, self.size) if reals else 0)
+        for own, (variable, node) in enumerate(self.model.first.gaussians.items()):
+            rows = np.broadcast_to(rows_of(node, self.states, self.model.variables), (self.size, len(node.inputs) + 2))
+            add_gaussian(logs, steps.values, own, list(map(reals.index, node.inputs)), rows)
             if variable in self.reals:
-                is_gap, place = np.isnan(values)[:, None], self.reals.index(variable)
-                means[..., place], variances[..., place] = np.where(is_gap, mean, values[:, None]), is_gap * variance
-        return emissions, (means, variances)
+                values, place = steps.values[:, own, None], self.reals.index(variable)
+                means[..., place] = np.where(np.isnan(values), rows[:, 0], values)
+                variances[..., place] = np.isnan(values) * rows[:, 1]
+        return emissions.plus(logs) if reals else emissions, (means, variances)
 
     def filter(self, steps: Steps, smooth: bool = False) -> Beliefs:
         emissions, moments = self._emissions(steps)

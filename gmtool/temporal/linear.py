@@ -1,6 +1,5 @@
 """The real variables of a dynamic network: given the discrete ones, a linear Gaussian system."""
 
-import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -111,17 +110,6 @@ def rows_of(node: Gaussian, states: dict[int, Ints], variables: Variables) -> Fl
     """Return a node's numbers for each of some combinations of states; without switches, its one row."""
     shape = [len(variables[switch].states) for switch in node.switches]
     return node.table.reshape(*shape, -1)[tuple(states[switch] for switch in node.switches)]
-
-
-def log_densities(values: Floats, means: Floats, variances: Floats) -> Floats:
-    """Return ln N(value; mean, variance) as [value, mean], with 0 for a gap. The variances must be above zero."""
-    with np.errstate(over="ignore"):
-        logs = np.subtract.outer(values, means)
-        logs *= logs
-        logs *= -0.5 / variances
-    logs -= 0.5 * np.log(math.tau * variances)
-    logs[np.isnan(values)] = 0.0
-    return logs
 
 
 class KalmanEngine:

@@ -77,6 +77,16 @@ def test_states_that_switch_observed_series_are_tracked_exactly(file, seed):
     assert assert_agrees(document, model_of(file, **document), columns, 1e-9) == {"forward", "forward-backward"}
 
 
+@pytest.mark.parametrize("first", [0.5, math.nan])
+def test_outputs_that_depend_on_each_other_agree_with_the_dense_joint(file, first):
+    document, _, _ = case(file, 0, 1, 2, plain=True)
+    node = document["variables"]["x1"]
+    node["weights"] = {"x0": np.linspace(0.5, 2, len(node["variance"])).tolist()}
+    columns = {"x0": [first, -1.0, 2.0], "x1": [1.0, 0.0, 3.0]}
+    answer = gmtool.track(model_of(file, **document), columns)
+    assert answer.log_likelihood == pytest.approx(posterior(document, columns, STEPS)[0])
+
+
 @pytest.mark.compiled
 @pytest.mark.parametrize("seed", range(6))
 def test_particles_converge_on_switching_models(file, monkeypatch, seed):
