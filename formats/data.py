@@ -27,6 +27,7 @@ MOST_COLUMNS = 100_000
 _HEAD_BYTES = 1 << 20
 _BLOCK_BYTES = 1 << 19  # fits the cache, since each column is a pass over the block; no row may be longer
 _TEXT = pa.dictionary(pa.int32(), pa.string())
+_ORDINARY = bytes(range(ord("!"), 128)).replace(b"'", b"")
 _TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
 _FOREIGN = {b"PK\x03\x04": "a workbook or a zip archive", b"\xd0\xcf\x11\xe0": "an old Excel workbook"}
 
@@ -124,11 +125,13 @@ def _check_width(width: int) -> None:
 def _columns(names: Sequence[str], arrays: Sequence[pa.ChunkedArray]) -> list[Column]:
     columns = []
     for name, chunks in zip(names, arrays, strict=True):
-        places: dict[str, int] = {}
         whole = chunks.combine_chunks()
-        own = [places.setdefault(_plain(text), len(places)) for text in whole.dictionary.to_pylist()]
-        codes = np.array(own, code_type(len(places))).take(np.asarray(np.from_dlpack(whole.indices), np.int32))
-        columns.append(Column(" ".join(_plain(name).splitlines()), list(places), codes))
+        texts, codes = whole.dictionary.to_pylist(), np.asarray(np.from_dlpack(whole.indices), np.int32)
+        if "".join(texts).encode().translate(None, _ORDINARY):  # most columns, of numbers above all, need no cleaning
+            places: dict[str, int] = {}
+            codes = np.array([places.setdefault(_plain(text), len(places)) for text in texts], np.int32).take(codes)
+            texts = list(places)
+        columns.append(Column(" ".join(_plain(name).splitlines()), texts, codes.astype(code_type(len(texts)))))
     return columns
 
 

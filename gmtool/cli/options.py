@@ -23,7 +23,7 @@ def _none_if_empty(_: click.Context, __: click.Parameter, values: Sequence[str])
     return values or None
 
 
-def repeated(*names: str, metavar: str, help: str, type: click.ParamType | None = None) -> Decorator[Any]:
+def repeated(*names: str, metavar: str, help: str, type: Any = None) -> Decorator[Any]:
     completer = complete_names if metavar.startswith("VAR") else None
     return click.option(
         *names,
@@ -77,7 +77,7 @@ def require_one_model(models: Sequence[str], option: str) -> None:
         raise UsageError(f"{option} goes with one model")
 
 
-def _kinds(parameter: click.Parameter) -> Sequence[click.ParamType]:
+def _kinds(parameter: click.Parameter) -> Sequence[object]:
     return getattr(parameter.type, "types", [parameter.type])
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gmtool.arrays import Floats, Ints
+from gmtool.arrays import Flags, Floats, Ints
 from gmtool.errors import InputError, quoted
 from gmtool.learning.numbers import bins_holding, intervals_of, number_in, numbers_in
 from gmtool.model.data import MISSING, Data, code_type
@@ -41,13 +41,16 @@ class Cells:
     def is_gap(self, text: str) -> bool:
         return not text or text in self.markers
 
+    def gaps(self, column: Column) -> Flags:
+        return np.fromiter(map({"", *self.markers}.__contains__, column.texts), np.bool_, len(column.texts))
+
     def numbers(self, column: Column) -> Floats:
         """Return the number in each of a column's texts, or NaN. If 1,234 could mean two things, refuse to guess."""
         if self.decimal or not any("," in text or "." in text for text in column.texts):
             values = numbers_in(column.texts, self.decimal or ".")
         else:
             values = numbers_in(column.texts, self._decimal_mark(column))
-        values[[self.is_gap(text) for text in column.texts]] = np.nan
+        values[self.gaps(column)] = np.nan
         return values
 
     def _decimal_mark(self, column: Column) -> str:

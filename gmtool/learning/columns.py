@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -53,9 +54,10 @@ def reading_of(column: Column, cells: Cells, recipe: Recipe, learnt_from: Floats
     """Decide on a column. The cuts follow the rows' weights in ``learnt_from``, so that a fold can hold some out."""
     name, counts = column.name, column.counts()
     declared = tuple(recipe.states.get(name, ()))
-    is_gap = np.array([cells.is_gap(text) and text not in declared for text in column.texts], np.bool_)
+    is_gap = cells.gaps(column)
+    is_gap[is_gap] = [text not in declared for text in compress(column.texts, is_gap.tolist())]
     is_present, missing = (counts > 0) & ~is_gap, int(counts[is_gap].sum())
-    texts = [text for text, present in zip(column.texts, is_present, strict=True) if present]
+    texts = list(compress(column.texts, is_present.tolist()))
 
     def reading(type: str, states: Sequence[str] = (), reason: str | None = None) -> Reading:
         if len(states) > limits.STATES:

@@ -21,7 +21,8 @@ def _notation(mark: str, separators: str) -> re.Pattern[str]:
 
 _NOTATIONS = {".": _notation(".", ","), ",": _notation(",", ".")}
 _GROUPING = {mark: str.maketrans(mark, ".", f"{other}'’ \xa0\u202f") for mark, other in (".,", ",.")}
-_PLAIN = re.compile(r"-?(?:0|[1-9]\d{0,14})(?:\.\d+)?(?:e-?\d\d?)?", re.ASCII)  # most cells, and five times as quick
+_PLAIN = r"^-?(0|[1-9]\d{0,14})(\.\d+)?([eE][+-]?\d\d?)?$"
+_MANY = 20_000  # texts, past which loading Arrow's functions pays
 _BIN = re.compile(r"below_([mpe\d]+)|from_([mpe\d]+)(?:_to_([mpe\d]+))?")
 _SPELT, _UNSPELT = str.maketrans("-.", "mp", "+"), str.maketrans("mp", "-.")
 
@@ -37,8 +38,21 @@ def number_in(text: str, mark: str) -> float:
 
 
 def numbers_in(texts: Sequence[str], mark: str) -> Floats:
-    is_plain = _PLAIN.fullmatch if mark == "." else lambda text: None
-    return np.array([float(text) if is_plain(text) else number_in(text, mark) for text in texts], np.float64)
+    values = _plain_numbers(texts, mark) if len(texts) > _MANY else np.full(len(texts), np.nan)
+    others = np.flatnonzero(np.isnan(values))
+    values[others] = [number_in(texts[place], mark) for place in others.tolist()]
+    return values
+
+
+def _plain_numbers(texts: Sequence[str], mark: str) -> Floats:
+    """Convert at once the texts that are digits with at most a sign, a mark and an exponent. The rest are NaN."""
+    import pyarrow as pa
+    from pyarrow import compute
+
+    cells = pa.array(texts, pa.large_string())
+    is_plain = compute.match_substring_regex(cells, _PLAIN.replace("\\.", f"[{mark}]"))
+    plain = compute.replace_substring(compute.if_else(is_plain, cells, "nan"), mark, ".")
+    return np.array(np.from_dlpack(plain.cast(pa.float64())))
 
 
 def number_name(value: float) -> str:

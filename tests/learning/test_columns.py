@@ -8,7 +8,7 @@ from hypothesis import given, strategies as st
 
 import gmtool
 from gmtool.errors import GmtoolWarning
-from gmtool.learning.numbers import BINNINGS, bin_names, bins_holding, cuts_for, intervals_of, number_in
+from gmtool.learning.numbers import BINNINGS, bin_names, bins_holding, cuts_for, intervals_of, number_in, numbers_in
 
 
 @pytest.fixture
@@ -113,3 +113,10 @@ def test_a_word_in_another_letter_case_is_the_same_state(understood, cells, stat
 def test_genotypes_stay_apart(understood):
     with pytest.warns(GmtoolWarning, match="kept apart"):
         assert understood(["AABB", "aabb", "AaBb"])["states"] == ("AABB", "AaBb", "aabb")
+
+
+@pytest.mark.parametrize("mark", ".,")
+def test_many_numbers_are_read_as_each_one_is(mark):
+    odd = ["", "NA", "007", "1e400", "+3", "5%", "$4", "12345678901234567890", "1.234,5", "1,234.5", "-0", "1e5", "2\n"]
+    texts = odd + [repr(x).replace(".", mark) for x in np.random.default_rng(0).standard_cauchy(25_000).tolist()]
+    np.testing.assert_array_equal(numbers_in(texts, mark), [number_in(text, mark) for text in texts])

@@ -57,7 +57,7 @@ class TreeSearch:
 
     def __init__(self, graph: Hypergraph, free: Ints, model: CostModel, joined: bool, job: Job) -> None:
         self._graph, self._model, self._joined, self._job = graph, model, joined, job
-        self._kept = np.count_nonzero(np.delete(np.bincount(graph.members, minlength=len(graph.sizes)), free))
+        self._kept = int(np.count_nonzero(np.delete(np.bincount(graph.members, minlength=len(graph.sizes)), free)))
         self._orders = orders(graph, free)
         self.tree: Tree | None = None
         self.nanoseconds = math.inf  # of one forward pass, without the interpreter's share
