@@ -65,3 +65,13 @@ def log(weights: Floats) -> Floats:
     """Return natural logarithms, with -inf for zero and no warning about it."""
     with np.errstate(divide="ignore"):
         return np.log(weights)
+
+
+def log_sum(logs: Floats) -> Any:
+    """Return log Σ exp over the first axis. On many entries this is several times as fast as ``np.logaddexp``."""
+    if len(logs) == 1 or logs.size < 200:
+        total = logs[0] if len(logs) == 1 else np.logaddexp.reduce(logs)
+    else:
+        peaks = np.maximum(logs.max(axis=0), -1e308)
+        total = log(np.exp(logs - peaks).sum(axis=0)) + peaks
+    return total if logs.ndim > 1 else float(total)

@@ -7,8 +7,9 @@ from typing import Any, Unpack
 
 from gmtool.api.belief_answer import Beliefs, Certainties, Discounts, Firing, Request, as_number
 from gmtool.api.belief_sources import combinations
-from gmtool.api.conditions import Settings, split_names
+from gmtool.api.conditions import Settings
 from gmtool.api.loading import label_of, loaded
+from gmtool.api.names import each_of, split_names
 from gmtool.credal.belief.capacities import conditional_bounds
 from gmtool.credal.belief.certainty import chained
 from gmtool.credal.belief.figures import Conditioning, ImpossibleCondition, Rule, TotalConflict, conflict_of
@@ -62,7 +63,7 @@ def belief(
     if masses is not None and (masses < 0 or conditioning == Conditioning.BAYES):
         raise UsageError("--masses must not be negative, and does not go with --conditioning bayes")
     request = Request(
-        query=[query] if isinstance(query, str) else list(map(str, query or ())),
+        query=each_of(query),
         evidence=evidence or None,
         rule=Rule(rule),
         discount=discount,
@@ -169,7 +170,7 @@ def _facts(base: RuleBase, evidence: Settings | None) -> Iterator[tuple[str, flo
     if isinstance(evidence, Mapping):
         pairs = list(evidence.items())
     else:
-        texts = [evidence] if isinstance(evidence, str) else evidence or ()
+        texts = each_of(evidence)
         pairs = [(t, 1) if t in base.graph.numbers or "=" not in t else t.rpartition("=")[::2] for t in texts]
     for name, certainty in pairs:
         base.number(name.strip())

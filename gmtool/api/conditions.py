@@ -10,7 +10,7 @@ import numpy as np
 
 from gmtool import formats
 from gmtool.api.loading import label_of
-from gmtool.api.names import Names as Names, as_known, each_of, split_names as split_names
+from gmtool.api.names import Names, as_known, each_of, split_names
 from gmtool.arrays import Floats
 from gmtool.errors import InputError, UsageError, blaming, quoted, suggestion
 from gmtool.formats import PathLike

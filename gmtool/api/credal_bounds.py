@@ -12,7 +12,7 @@ from gmtool.api.loading import any_model, label_of, loaded, path_of
 from gmtool.credal.methods import Independence, check_method
 from gmtool.credal.portfolio import Portfolio
 from gmtool.credal.problem import Conditioned
-from gmtool.errors import InputError, UsageError, blaming
+from gmtool.errors import InputError, UsageError, blaming, require_share
 from gmtool.formats import PathLike
 from gmtool.model.base import Model
 from gmtool.model.credal_network import CredalNetwork, Extensive
@@ -104,8 +104,7 @@ def credal_network(
     model: Model | PathLike, upper: PathLike | None = None, epsilon: float | None = None, encoding: str = "utf-8"
 ) -> CredalNetwork:
     """Return the credal network that a model stands for. A precise one has sets of a single point."""
-    if epsilon is not None and not 0 <= epsilon <= 1:
-        raise UsageError(f"epsilon must lie between 0 and 1, not {epsilon}")
+    require_share(epsilon, "--epsilon")
     if upper is not None:
         if isinstance(model, Model):
             raise UsageError("a file of upper bounds goes with a file of lower bounds, not with a model")

@@ -9,6 +9,7 @@ from gmtool import formats
 from gmtool.api.conditions import Settings, named_values
 from gmtool.api.credal_answer import CredalBounds
 from gmtool.api.loading import loaded
+from gmtool.api.names import each_of
 from gmtool.credal.logic.entailment import METHODS, Bound, Entailment, Goal
 from gmtool.errors import require_one_of
 from gmtool.model.base import Model
@@ -35,7 +36,7 @@ def answers(
     job.stop_by_default_after(_SECONDS)
     observed = [(name, str(state)) for name, state in named_values(evidence, base.variables)]
     premises = [_has(*pair) for pair in observed]
-    goals = dict(_goals(base, [query] if isinstance(query, str) else list(query or ()), premises))
+    goals = dict(_goals(base, each_of(query), premises))
     found: list[Bound] = []
     latest = partial(_named, list(goals), found, dict(observed), label, job)
     for bound in Entailment(base, method, job).bounds(list(goals.values())):

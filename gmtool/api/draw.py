@@ -7,9 +7,10 @@ import numpy as np
 
 import gmtool
 from gmtool import formats, limits
-from gmtool.api.conditions import Names, Settings
+from gmtool.api.conditions import Settings
 from gmtool.api.dsep import disjoint_sets
 from gmtool.api.loading import any_model, graph_with_constraints, label_of, loaded
+from gmtool.api.names import Names
 from gmtool.drawing import views
 from gmtool.drawing.dot import dot_text
 from gmtool.drawing.graphviz import IMAGE_FORMATS, rendered

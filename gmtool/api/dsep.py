@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from typing import Any, Unpack
 
 from gmtool import formats, limits
-from gmtool.api.conditions import Names, split_names
 from gmtool.api.loading import any_model, graph_with_constraints, label_of
-from gmtool.api.names import each_of
+from gmtool.api.names import Names, each_of, split_names
 from gmtool.errors import InputError, UsageError, blaming, quoted, suggestion
 from gmtool.formats import PathLike
 from gmtool.graph import separation, separators, statements

@@ -1,7 +1,6 @@
 """``gmtool.learn``."""
 
 from collections.abc import Mapping
-from dataclasses import fields
 from importlib import import_module
 from typing import Any
 
@@ -19,7 +18,7 @@ def learn(data: Rows | Mapping[str, Any], **options: Any) -> Any:
     The answer's fields depend on ``model``, and its ``network`` is what was learned. A model of sequences also takes
     a mapping from names to columns.
     """
-    budget = Budget(**{field.name: options.pop(field.name) for field in fields(Budget) if field.name in options})
+    budget = Budget.taken_from(options)
     request = Request(**options)
     if isinstance(data, Mapping) and request.model in ("network", "hybrid"):
         raise UsageError(f"--model {request.model} takes a file or a Data, and no mapping of columns")

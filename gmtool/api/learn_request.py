@@ -5,8 +5,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import NamedTuple
 
-from gmtool.api.rows import Dialect, Names, Rows, require_one_of
-from gmtool.errors import UsageError
+from gmtool.api.names import Names
+from gmtool.api.rows import Dialect, Rows
+from gmtool.errors import UsageError, require_one_of
 from gmtool.formats import PathLike
 from gmtool.learning import limits
 from gmtool.learning.independence import TESTS

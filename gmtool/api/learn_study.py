@@ -14,7 +14,8 @@ import numpy as np
 from gmtool import formats
 from gmtool.api.learn_request import Arcs, GivenGraph, PerColumn, Request
 from gmtool.api.loading import label_of, loaded
-from gmtool.api.rows import Rows, each_of, names_in
+from gmtool.api.names import each_of, split_names
+from gmtool.api.rows import Rows
 from gmtool.arrays import Floats
 from gmtool.errors import InputError, UsageError, blaming, listed, quoted, suggestion, warn
 from gmtool.graph.equivalence import PartialDag
@@ -57,11 +58,11 @@ class Study:
 
     def _recipe(self, rows: Rows) -> Recipe:
         request, known = self.request, [column.name for column in self.cells.sheet.columns]
-        numeric, categorical = names_in(request.numeric, known), names_in(request.categorical, known)
+        numeric, categorical = split_names(request.numeric, known), split_names(request.categorical, known)
         cuts = {name: _cuts(name, own) for name, own in _per_column(request.cuts).items()}
         states = _per_column(request.states)
-        kept = [*names_in(request.columns, known), *numeric, *categorical, *cuts, *states, *each_of(request.target)]
-        for name in (*kept, *names_in(request.drop, known)):
+        kept = [*split_names(request.columns, known), *numeric, *categorical, *cuts, *states, *each_of(request.target)]
+        for name in (*kept, *split_names(request.drop, known)):
             self.cells.sheet.column(name)
         for source in (self.given, rows):
             if isinstance(source, Network | Data):
@@ -72,8 +73,8 @@ class Study:
     def _readings(self) -> list[Reading]:
         request, sheet, readings = self.request, self.cells.sheet, list[Reading]()
         known = [column.name for column in sheet.columns]
-        chosen = set(names_in(request.columns, known) or known) | {request.target}
-        chosen -= {*names_in(request.drop, known), request.weights}
+        chosen = set(split_names(request.columns, known) or known) | {request.target}
+        chosen -= {*split_names(request.drop, known), request.weights}
         hidden = {name: _hidden_states(name, own) for name, own in _per_column(request.hidden).items()}
         if isinstance(self.given, Network):
             absent = self.given.variables.numbers.keys() - chosen
@@ -129,7 +130,7 @@ class Study:
             if len(hidden) > 1:
                 raise UsageError("several hidden variables need --graph, to say where they stand")
             learner = replace(learner, method="naive-bayes", target=variables.number(hidden[0]))
-        tiers = [list(map(variables.number, names_in(tier, variables.numbers))) for tier in request.tiers or ()]
+        tiers = [list(map(variables.number, split_names(tier, variables.numbers))) for tier in request.tiers or ()]
         required, forbidden = self._arcs(request.require), self._arcs(request.forbid)
         constraints = Constraints.of(variables, required, forbidden, tiers, request.max_parents)
         if request.start is None:

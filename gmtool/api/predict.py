@@ -1,14 +1,15 @@
 """``gmtool.predict``."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, cast
 
 import numpy as np
 
 from gmtool.api.loading import label_of, loaded
-from gmtool.api.rows import Dialect, Names, Rows, label_of_rows, matched_rows, names_in, warn_of_unseen
+from gmtool.api.names import Names, split_names
+from gmtool.api.rows import Dialect, Rows, label_of_rows, matched_rows, warn_of_unseen
 from gmtool.arrays import Flags, Floats
 from gmtool.errors import InputError, UsageError, blaming, warn
 from gmtool.formats import PathLike
@@ -106,7 +107,7 @@ def predict(
 
     ``keep`` names columns to copy into the result. The other options are those of ``Dialect``, and the limits.
     """
-    budget = Budget(**{limit.name: options.pop(limit.name) for limit in fields(Budget) if limit.name in options})
+    budget = Budget.taken_from(options)
     dialect = Dialect(**options)
     if impute and (target is not None or keep):
         raise UsageError("--impute writes whole rows, so it takes neither --target nor --keep")
@@ -126,7 +127,7 @@ def predict(
         with blaming(label_of_rows(data)):
             cells = read(dialect, data, budget.threads)
             rows, unseen = matched_rows(cells, variables)
-            copied = list(map(cells.sheet.column, names_in(keep, (column.name for column in cells.sheet.columns))))
+            copied = list(map(cells.sheet.column, split_names(keep, [column.name for column in cells.sheet.columns])))
         warn_of_unseen(unseen, label_of_rows(data))
         job.begin("predicting", len(rows))
         if impute:

@@ -1,12 +1,12 @@
 """The rows that ``learn`` and ``predict`` take: a file, a sheet that was read from one, or coded data."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 
 from gmtool import formats
-from gmtool.api.names import Names as Names, each_of as each_of, split_names
-from gmtool.errors import InputError, UsageError, listed, quoted, require_one_of as require_one_of, warn
+from gmtool.api.names import Names, each_of
+from gmtool.errors import InputError, UsageError, listed, quoted, warn
 from gmtool.formats import PathLike
 from gmtool.learning.coding import MARKERS, Cells, Unseen
 from gmtool.model.data import Data
@@ -43,10 +43,6 @@ class Dialect:
 
 def label_of_rows(rows: Rows | None) -> str | None:
     return None if rows is None or isinstance(rows, Sheet | Data) else formats.label_of(rows)
-
-
-def names_in(given: Names, known: Iterable[str]) -> list[str]:
-    return split_names(given, set(known))
 
 
 def warn_of_unseen(unseen: Sequence[Unseen], file: str | None) -> None:

@@ -152,7 +152,7 @@ def _gathered(rows: _Rows, count: int, job: Job) -> Data:
     """``count`` is about how many rows there will be."""
     sizes = [len(variable.states) for variable in rows.variables]
     kind, reals = code_type(max(sizes)), sizes.count(0)
-    if job.room_for(size := 2 * count * (len(sizes) * np.dtype(kind).itemsize + 8 * (reals + rows.is_weighted))) < size:
+    if not job.has_room(size := 2 * count * (len(sizes) * np.dtype(kind).itemsize + 8 * (reals + rows.is_weighted))):
         raise NoAnswer(f"the rows need {in_bytes(size)}, which is over the memory limit; write them to a file")
     batches = list(rows.batches)
     codes = np.hstack([np.empty((len(sizes), 0), kind), *(batch.codes for batch in batches)])

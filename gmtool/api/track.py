@@ -1,7 +1,7 @@
 """``gmtool.track``."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import fields, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -40,7 +40,7 @@ def track(
     The options are the command's, and ``Question`` lists them; the limits are as for ``infer``. To filter standard
     input in constant memory, give ``"-"`` and ``on_rows``, which is handed the answers as their rows arrive.
     """
-    budget = Budget(**{field.name: options.pop(field.name) for field in fields(Budget) if field.name in options})
+    budget = Budget.taken_from(options)
     question = Question(**options)
     if on_rows and not question.streams(data):
         raise UsageError("on_rows goes with filtering standard input")

@@ -7,8 +7,16 @@ from gmtool.api.belief_answer import Beliefs, Certainties
 from gmtool.api.credal_answer import Range
 from gmtool.cli.credal_views import interval_bar
 from gmtool.cli.messages import harmless
-from gmtool.cli.output import Style, Views
-from gmtool.cli.text import columns, guarantee_line, power_of_ten, probability, settings, styled
+from gmtool.cli.output import Style, Views, with_guarantee
+from gmtool.cli.text import (
+    columns,
+    evidence_lines,
+    guarantee_line,
+    power_of_ten,
+    probability,
+    settings,
+    title_line,
+)
 
 _RULES = {"dempster": "Dempster's rule", "yager": "Yager's rule", "unnormalised": "the unnormalised rule"}
 _CONDITIONINGS = {"dempster": "by Dempster's conditioning", "bayes": "by Bayes' rule on every compatible probability"}
@@ -39,9 +47,8 @@ def _rows(answer: Beliefs, style: Style) -> Iterator[list[str]]:
 
 def _table(answer: Beliefs, style: Style) -> Iterator[str]:
     what = "a capacity" if answer.method == "capacity" else f"sources combined by {_RULES[answer.rule]}"
-    yield f"{styled(harmless(answer.model or 'model'), style, bold=True)}: {what}"
-    if answer.evidence:
-        yield f"evidence: {settings(answer.evidence)}"
+    yield title_line(answer, what, style)
+    yield from evidence_lines(answer.evidence, None)
     if answer.discounts:
         yield f"discounts: {settings(answer.discounts)}"
     if answer.given and answer.conditioning:
@@ -64,9 +71,8 @@ def _table(answer: Beliefs, style: Style) -> Iterator[str]:
 
 
 def _csv(answer: Beliefs) -> Iterator[Sequence[object]]:
-    how = answer.conflict, answer.standard_error, answer.guarantee, answer.method, answer.seconds
-    yield (*_header(answer), "conflict", "standard_error", "guarantee", "method", "seconds")
-    yield from ((*names, *figures, *how) for names, figures in _entries(answer))
+    yield (*_header(answer), "conflict", "standard_error")
+    yield from ((*names, *figures, answer.conflict, answer.standard_error) for names, figures in _entries(answer))
 
 
 def _reasons(answer: Certainties) -> dict[str, str]:
@@ -77,7 +83,7 @@ def _reasons(answer: Certainties) -> dict[str, str]:
 
 
 def _certainty_table(answer: Certainties, style: Style) -> Iterator[str]:
-    yield f"{styled(harmless(answer.model or 'model'), style, bold=True)}: certainty factors, from -1 to 1"
+    yield title_line(answer, "certainty factors, from -1 to 1", style)
     yield ""
     rows = (
         [name, "-" * (answer.certainty[name] < 0) + probability(abs(answer.certainty[name])), reasons]
@@ -89,10 +95,10 @@ def _certainty_table(answer: Certainties, style: Style) -> Iterator[str]:
 
 
 def _certainty_csv(answer: Certainties) -> Iterator[Sequence[object]]:
-    yield "proposition", "certainty", "from", "guarantee", "method", "seconds"
+    yield "proposition", "certainty", "from"
     for name, reasons in _reasons(answer).items():
-        yield name, answer.certainty[name], reasons, answer.guarantee, answer.method, answer.seconds
+        yield name, answer.certainty[name], reasons
 
 
-VIEWS = Views(_table, _csv)
-CERTAINTY_VIEWS = Views(_certainty_table, _certainty_csv)
+VIEWS = Views(_table, with_guarantee(_csv))
+CERTAINTY_VIEWS = Views(_certainty_table, with_guarantee(_certainty_csv))

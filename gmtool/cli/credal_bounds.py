@@ -11,7 +11,7 @@ from gmtool.cli import options, started
 from gmtool.cli.credal_views import LOGIC_VIEWS, VIEWS
 from gmtool.cli.output import Output
 from gmtool.cli.progress import progress_bar
-from gmtool.cli.runner import for_each_model, refuse_to_overwrite
+from gmtool.cli.runner import for_each_model
 from gmtool.credal.methods import METHODS, Independence
 from gmtool.errors import UsageError
 
@@ -36,7 +36,7 @@ _EVENT_HELP = "Part of an event to bound. States of one variable are alternative
 @click.option("--undominated", is_flag=True, help="List the query's states that no other state dominates.")
 @click.option(
     "--attaining",
-    type=(click.Choice(["lower", "upper"]), click.Path()),
+    type=(click.Choice(["lower", "upper"]), options.NEW_FILE),
     metavar="lower|upper FILE",
     help="Write the ordinary network that reaches this bound of the event, expectation or evidence.",
 )
@@ -66,13 +66,10 @@ def command(
       gmtool credal-bounds sample_models/birds.plog -q 'flies | bird and habitat!=sea'
     """
     target, (end, member_file) = Output.of(VIEWS.formats, format, as_json, output), attaining or (None, None)
-    inputs = [*models, *(asked[name] for name in ("upper", "evidence_file", "function_file") if asked[name])]
     if member_file or asked["upper"]:
         options.require_one_model(models, "--attaining" if member_file else "--upper")
     if member_file == "-":
         raise UsageError("--attaining needs a file, since the bounds go to standard output")
-    for path in filter(None, (output, member_file)):
-        refuse_to_overwrite(path, inputs)
 
     def answer(model: str) -> CredalBounds:
         with progress_bar() as on_progress:

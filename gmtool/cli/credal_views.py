@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 
 from gmtool.api.credal_answer import CredalBounds, Range
 from gmtool.cli.messages import harmless
-from gmtool.cli.output import Style, Views
-from gmtool.cli.text import columns, condition_lines, guarantee_line, probability, styled
+from gmtool.cli.output import Style, Views, with_guarantee
+from gmtool.cli.text import columns, condition_lines, guarantee_line, probability, title_line
 from gmtool.stream.answer import Guarantee
 
 _BAR_CELLS = 32
@@ -38,7 +38,7 @@ def _logic_rows(answer: CredalBounds) -> Iterator[list[str]]:
 
 
 def _logic_table(answer: CredalBounds, style: Style) -> Iterator[str]:
-    yield f"{styled(harmless(answer.model or 'model'), style, bold=True)}: the bounds that the statements entail"
+    yield title_line(answer, "the bounds that the statements entail", style)
     yield from condition_lines(answer)
     yield ""
     header = ["probability", "lower", "upper", *["attained"] * (answer.guarantee is not Guarantee.EXACT)]
@@ -48,8 +48,7 @@ def _logic_table(answer: CredalBounds, style: Style) -> Iterator[str]:
 
 
 def _table(answer: CredalBounds, style: Style) -> Iterator[str]:
-    title = styled(harmless(answer.model or "model"), style, bold=True)
-    yield f"{title}: lower and upper probabilities under {_TITLES[answer.independence]}"
+    yield title_line(answer, f"lower and upper probabilities under {_TITLES[answer.independence]}", style)
     yield from condition_lines(answer)
     yield ""
     is_exact = answer.guarantee is Guarantee.EXACT
@@ -100,17 +99,16 @@ def _quantities(answer: CredalBounds, *names: str) -> Iterator[tuple[str, Range]
 
 
 def _csv(answer: CredalBounds) -> Iterator[Sequence[object]]:
-    how = answer.guarantee, answer.method, answer.seconds
     criteria = ("maximality", "interval_dominance") if answer.undominated else ()
     ends = "lower", "upper", "attained_lower", "attained_upper"
-    yield ("quantity", "variable", "state", *ends, *criteria, "guarantee", "method", "seconds")
+    yield ("quantity", "variable", "state", *ends, *criteria)
     for name, states in answer.bounds.items():
         for state, bounds in states.items():
             attained = answer.attained[name][state] or (None, None)
-            yield ("state", name, state, *bounds, *attained, *_standing(answer, name, state), *how)
+            yield ("state", name, state, *bounds, *attained, *_standing(answer, name, state))
     for name, one in _quantities(answer, "event", "expectation", "evidence"):
-        yield (name, "", "", *one["bounds"], *(one["attained"] or (None, None)), *[None] * len(criteria), *how)
+        yield (name, "", "", *one["bounds"], *(one["attained"] or (None, None)), *[None] * len(criteria))
 
 
-VIEWS = Views(_table, _csv)
-LOGIC_VIEWS = Views(_logic_table, _csv)
+VIEWS = Views(_table, with_guarantee(_csv))
+LOGIC_VIEWS = Views(_logic_table, with_guarantee(_csv))

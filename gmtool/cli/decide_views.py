@@ -126,5 +126,9 @@ def _posterior_table(answer: PosteriorSensitivity, style: Style) -> Iterator[str
     yield guarantee_line(answer, style)
 
 
-VIEWS = Views(_table, lambda answer: with_guarantee(answer, _csv(answer)))
-SENSITIVITY_VIEWS = Views(_posterior_table, lambda answer: with_guarantee(answer, _sensitivity_csv(answer.sensitivity)))
+def _posterior_csv(answer: PosteriorSensitivity) -> Iterator[Sequence[object]]:
+    return _sensitivity_csv(answer.sensitivity)
+
+
+VIEWS = Views(_table, with_guarantee(_csv))
+SENSITIVITY_VIEWS = Views(_posterior_table, with_guarantee(_posterior_csv))

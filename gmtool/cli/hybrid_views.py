@@ -91,4 +91,4 @@ def _csv(answer: HybridInference) -> Iterator[Sequence[object]]:
         yield "", "formula", answer.formula, answer.probability
 
 
-VIEWS = Views(_table, lambda answer: with_guarantee(answer, _csv(answer)))
+VIEWS = Views(_table, with_guarantee(_csv))

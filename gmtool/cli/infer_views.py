@@ -145,4 +145,4 @@ def result_file(answer: Inference) -> str:
     return f"{answer.task.upper()}\n{' '.join(map(str, numbers))}\n"
 
 
-VIEWS = Views(_table, lambda answer: with_guarantee(answer, _csv(answer)), {"uai": result_file}, _row)
+VIEWS = Views(_table, with_guarantee(_csv), {"uai": result_file}, _row)

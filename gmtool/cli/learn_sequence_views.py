@@ -4,14 +4,13 @@ from collections.abc import Iterator, Sequence
 
 from gmtool.api.learn_sequences import LearnedSequences
 from gmtool.cli.learn_views import column_lines
-from gmtool.cli.messages import harmless
 from gmtool.cli.output import Style, Views
-from gmtool.cli.text import columns, guarantee_line, styled
+from gmtool.cli.text import columns, guarantee_line, title_line
 
 
 def _table(answer: LearnedSequences, style: Style) -> Iterator[str]:
     size = f"{answer.rows:,} steps in {answer.sequences:,} sequence{'s' * (answer.sequences != 1)}"
-    yield from (f"{styled(harmless(answer.model or 'data'), style, bold=True)}: {size}", "")
+    yield from (title_line(answer, size, style), "")
     yield from (*column_lines(answer.columns, style), "")
     if answer.kind == "dynamic-network":
         title = f"{len(answer.edges):,} edge{'s' * (len(answer.edges) != 1)}"

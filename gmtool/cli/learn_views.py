@@ -5,9 +5,8 @@ from typing import Any
 
 from gmtool.api.learn_answer import Learned
 from gmtool.cli.assessment_view import assessment_lines
-from gmtool.cli.messages import harmless
 from gmtool.cli.output import Style, Views
-from gmtool.cli.text import columns, guarantee_line, styled
+from gmtool.cli.text import columns, guarantee_line, title_line
 
 _STATES_SHOWN = 6
 _WEAKEST_SHOWN = 0.2  # of the edges that only resamples have
@@ -48,7 +47,7 @@ def data_lines(answer: Any, style: Style) -> Iterator[str]:
     """Say what was understood of the rows, for an answer of any kind of network."""
     weight = "" if answer.total_weight is None else f" of total weight {answer.total_weight:,.10g}"
     header = "" if answer.header else ", with no header"
-    yield f"{styled(harmless(answer.model or 'data'), style, bold=True)}: {answer.rows:,} rows{weight}{header}"
+    yield title_line(answer, f"{answer.rows:,} rows{weight}{header}", style)
     yield ""
     yield from column_lines(answer.columns, style)
     yield ""

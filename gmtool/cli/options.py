@@ -90,11 +90,7 @@ def files_among(command: click.Command, values: Mapping[str, Any], *, written: b
     paths: list[str] = []
     for parameter in command.params:
         value = values.get(str(parameter.name))
-        if (
-            value
-            and takes_files(parameter)
-            and (NEW_FILE in _kinds(parameter) or parameter.name == "output") == written
-        ):
+        if value and takes_files(parameter) and (NEW_FILE in _kinds(parameter)) == written:
             paths += value[len(_kinds(parameter)) - 1 :] if isinstance(value, tuple) else [value]
     return paths
 

@@ -13,6 +13,7 @@ from gmtool.errors import UsageError
 from gmtool.stream.answer import Answer, Report
 
 Shown = TypeVar("Shown", bound=Report)
+Answered = TypeVar("Answered", bound=Answer)
 Rows = Iterable[Sequence[object]]  # the header first
 
 _EXTENSIONS = {".json": "json", ".jsonl": "json", ".csv": "csv", ".txt": "table"}
@@ -89,12 +90,16 @@ class Output:
         return Piece("", others[self.format](report))
 
 
-def with_guarantee(answer: Answer, rows: Rows) -> Iterator[Sequence[object]]:
-    """Add the columns that end every CSV table of an answer."""
-    how: Sequence[object] = "guarantee", "method", "seconds"
-    for row in rows:
-        yield (*row, *how)
-        how = answer.guarantee, answer.method, answer.seconds
+def with_guarantee(view: Callable[[Answered], Rows]) -> Callable[[Answered], Rows]:
+    """Add the columns that end an answer's CSV table."""
+
+    def rows(answer: Answered) -> Iterator[Sequence[object]]:
+        how: Sequence[object] = "guarantee", "method", "seconds"
+        for row in view(answer):
+            yield (*row, *how)
+            how = answer.guarantee, answer.method, answer.seconds
+
+    return rows
 
 
 def json_line(value: object) -> str:

@@ -12,7 +12,7 @@ from gmtool.cli.assessment_view import assessment_lines
 from gmtool.cli.output import Output, Style, Views
 from gmtool.cli.progress import progress_bar
 from gmtool.cli.row_options import dialect_options
-from gmtool.cli.runner import for_each_model, refuse_to_overwrite
+from gmtool.cli.runner import for_each_model
 from gmtool.cli.text import columns, guarantee_line, probability
 
 
@@ -87,7 +87,6 @@ def command(model: str, data: str, format: str | None, as_json: bool, output: st
       gmtool predict orchard.bif sample_models/orchard-new.csv --impute -o filled.csv
     """
     target = Output.of(VIEWS.formats, format, as_json, output)
-    refuse_to_overwrite(output, [data])
 
     def answer(model: str) -> Predictions:
         with progress_bar() as on_progress:

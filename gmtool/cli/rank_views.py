@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 
 from gmtool.api.infer_ranks import Ranks
 from gmtool.cli.messages import harmless
-from gmtool.cli.output import Style, Views
-from gmtool.cli.text import columns, condition_lines, guarantee_line, styled
+from gmtool.cli.output import Style, Views, with_guarantee
+from gmtool.cli.text import columns, condition_lines, guarantee_line, title_line
 
 
 def _table(answer: Ranks, style: Style) -> Iterator[str]:
     scale = f", as powers of {answer.epsilon:g}" if answer.epsilon else ""
-    yield f"{styled(harmless(answer.model or 'model'), style, bold=True)}: ranks of surprise{scale}"
+    yield title_line(answer, f"ranks of surprise{scale}", style)
     yield from condition_lines(answer)
     yield from (f"constraint: {harmless(text)}" for text in answer.constraints or ())
     yield ""
@@ -34,17 +34,16 @@ def _table(answer: Ranks, style: Style) -> Iterator[str]:
 
 
 def _csv(answer: Ranks) -> Iterator[Sequence[object]]:
-    how = answer.evidence_rank, answer.guarantee, answer.method, answer.seconds
-    tail = "evidence_rank", "guarantee", "method", "seconds"
+    given = answer.evidence_rank
     if answer.explanations:
-        yield "explanation", "variable", "state", "rank", *tail
+        yield "explanation", "variable", "state", "rank", "evidence_rank"
         for number, world in enumerate(answer.explanations, start=1):
-            yield from ((number, name, state, world["rank"], *how) for name, state in world["assignment"].items())
+            yield from ((number, name, state, world["rank"], given) for name, state in world["assignment"].items())
     elif answer.ranks:
-        yield "variable", "state", "rank", *tail
-        yield from ((name, state, rank, *how) for name, own in answer.ranks.items() for state, rank in own.items())
+        yield "variable", "state", "rank", "evidence_rank"
+        yield from ((name, state, rank, given) for name, own in answer.ranks.items() for state, rank in own.items())
     else:
-        yield from (tail, how)
+        yield from (["evidence_rank"], [given])
 
 
-VIEWS = Views(_table, _csv)
+VIEWS = Views(_table, with_guarantee(_csv))

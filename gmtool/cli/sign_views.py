@@ -3,16 +3,16 @@
 from collections.abc import Iterator, Sequence
 
 from gmtool.api.infer_signs import Signs
-from gmtool.cli.messages import harmless
-from gmtool.cli.output import Style, Views
-from gmtool.cli.text import columns, condition_lines, guarantee_line, styled
+from gmtool.cli.output import Style, Views, with_guarantee
+from gmtool.cli.text import columns, condition_lines, guarantee_line, title_line
 
 _KEY = "+ not less likely, - not more likely, 0 unchanged, ? the signs cannot tell"
 
 
 def _table(answer: Signs, style: Style) -> Iterator[str]:
-    title = styled(harmless(answer.model or "model"), style, bold=True)
-    yield f"{title}: {'which way the evidence moves each variable' if answer.effects else 'influences and synergies'}"
+    yield title_line(
+        answer, "which way the evidence moves each variable" if answer.effects else "influences and synergies", style
+    )
     yield from condition_lines(answer)
     yield ""
     yield from (_effects if answer.effects else _structure)(answer, style)
@@ -53,20 +53,17 @@ def _structure(answer: Signs, style: Style) -> Iterator[str]:
 def _csv(answer: Signs) -> Iterator[Sequence[object]]:
     """Signs are words here, since a spreadsheet takes + and - for the start of a formula."""
     words = {"+": "positive", "-": "negative", "0": "zero", "?": "ambiguous"}
-    how = answer.guarantee, answer.method, answer.seconds
-    yield "relation", "cause", "other_cause", "variable", "state", "sign", "guarantee", "method", "seconds"
+    yield "relation", "cause", "other_cause", "variable", "state", "sign"
     for name, sign in (answer.signs or {}).items():
-        yield "together", "", "", name, answer.highest[name], words[sign], *how
+        yield "together", "", "", name, answer.highest[name], words[sign]
     for effect in answer.effects or ():
-        yield from (
-            ("effect", effect["cause"], "", n, answer.highest[n], words[s], *how) for n, s in effect["signs"].items()
-        )
+        yield from (("effect", effect["cause"], "", n, answer.highest[n], words[s]) for n, s in effect["signs"].items())
     for one in answer.influences:
-        yield "influence", one["parent"], "", one["child"], answer.highest[one["child"]], words[one["sign"]], *how
+        yield "influence", one["parent"], "", one["child"], answer.highest[one["child"]], words[one["sign"]]
     for synergy in answer.synergies:
         names = *synergy["between"], synergy["child"]
-        yield "additive", *names, answer.highest[synergy["child"]], words[synergy["additive"]], *how
-        yield from (("product", *names, state, words[sign], *how) for state, sign in synergy["product"].items())
+        yield "additive", *names, answer.highest[synergy["child"]], words[synergy["additive"]]
+        yield from (("product", *names, state, words[sign]) for state, sign in synergy["product"].items())
 
 
-VIEWS = Views(_table, _csv)
+VIEWS = Views(_table, with_guarantee(_csv))

@@ -38,7 +38,7 @@ class Layout:
         slots = sum(volumes)
         if slots > most_slots or max(len(step.scope) for step in self.steps) > _MOST_AXES:
             raise Unsuited(f"the network is too wide: its tables would have over {most_slots:,} entries")
-        if job.room_for(slots * _SLOT_BYTES) < slots * _SLOT_BYTES:
+        if not job.has_room(slots * _SLOT_BYTES):
             raise Unsuited("the memory limit leaves too little for the tables")
         self.step_starts = starts_of(volumes)
         self.kinds = np.array([step.kind for step in self.steps], np.intp)

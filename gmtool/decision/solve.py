@@ -85,7 +85,7 @@ def values_ahead(model: MDP, objective: Objective, solution: Solution, effort: E
     if model.transitions.is_precise:
         return [solution.lower]
     if objective.horizon is not None:
-        if job.room_for(size := 8 * objective.horizon * (len(model.states) + 16)) < size:
+        if not job.has_room(8 * objective.horizon * (len(model.states) + 16)):
             raise NoAnswer("nature's replies for each step of this horizon are over the memory limit")
         game = game_of(model, objective)
         values = [1.0 * goal_of(model, objective) * (objective.criterion is Criterion.REACH)]

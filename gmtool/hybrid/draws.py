@@ -56,7 +56,7 @@ class Draws:
 
     def _plan(self, setting: Setting, patience: float) -> None:
         plan = Exact(setting, self.row, (), self.job)
-        if plan.work > 3e9 * patience or self.job.room_for(plan.peak_bytes) < plan.peak_bytes:
+        if plan.work > 3e9 * patience or not self.job.has_room(plan.peak_bytes):
             raise TooCostly("exact sampling does not fit the limits")
         self._run = next(plan.runs(setting, {}))
         if self._run.log_weights[0] == -math.inf:

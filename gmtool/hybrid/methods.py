@@ -53,7 +53,7 @@ def _planned(
             return refusal, math.inf
         plans.append((part, plan))
         work, size = work + plan.work, size + plan.peak_bytes
-        if job.room_for(size) < size:
+        if not job.has_room(size):
             return TooCostly(f"exact inference needs {in_bytes(size)}, which is over the memory limit"), math.inf
         if work > most:
             break

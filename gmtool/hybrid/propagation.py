@@ -68,7 +68,7 @@ class Propagation:
         scopes = [*(scope for scope, _ in tables), *(node.discrete + node.real for node in nodes)]
         members, held, edges = join_graph(self.sizes, scopes, ibound)
         size = 64 * sum(self.sizes[list(own)].prod(dtype=float) * (len(own) + 1) ** 2 for own in members)
-        if job.room_for(size) < size:
+        if not job.has_room(size):
             raise NoAnswer(f"expectation propagation needs {in_bytes(size)}, which is over the memory limit")
         by_size = sorted(range(len(members)), key=lambda at: len(members[at]))
         self.log_density = math.nan  # of the evidence, as of the last sweep

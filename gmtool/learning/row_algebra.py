@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gmtool.arrays import Floats, Ints, log
+from gmtool.arrays import Floats, Ints, log, log_sum
 from gmtool.inference.planning.plan import Step
 from gmtool.model.factors import Scope
 
@@ -67,25 +67,19 @@ class RowLogSums(RowSums):
     def contract(self, left: RowTable, right: RowTable, keep: Scope) -> RowTable:
         summed = tuple(variable for variable in dict.fromkeys(left.scope + right.scope) if variable not in keep)
         product = self._aligned(left, summed + keep) + self._aligned(right, summed + keep)
-        return RowTable(keep, _log_sum(product.reshape(-1, *product.shape[len(summed) :])))
+        return RowTable(keep, self.added(product.reshape(-1, *product.shape[len(summed) :])))
+
+    def added(self, logs: Floats) -> Floats:
+        return log_sum(logs)
 
     def normalised(self, table: RowTable) -> tuple[Floats, Floats]:
-        totals = _log_sum(table.values.reshape(-1, table.values.shape[-1]))
+        totals = log_sum(table.values.reshape(-1, table.values.shape[-1]))
         return np.exp(table.values - np.where(totals > -np.inf, totals, 0.0)), totals
 
     def _aligned(self, table: RowTable, scope: Scope) -> Floats:
         axes = [table.scope.index(variable) for variable in scope if variable in table.scope]
         shape = [self.sizes[variable] if variable in table.scope else 1 for variable in scope]
         return table.values.transpose(*axes, -1).reshape(*shape, -1)
-
-
-def _log_sum(logs: Floats) -> Floats:
-    """Sum over the first axis, several times as fast as ``np.logaddexp.reduce``."""
-    if len(logs) == 1:
-        return np.asarray(logs[0])
-    peaks = logs.max(axis=0)
-    peaks[peaks == -np.inf] = 0
-    return np.asarray(log(np.exp(logs - peaks).sum(axis=0)) + peaks)
 
 
 def spread_of(values: Floats) -> float:

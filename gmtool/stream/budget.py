@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, TypedDict
+from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict
 
 from gmtool.errors import UsageError, quoted
 
@@ -52,6 +52,11 @@ class Budget:
             raise UsageError(f"there must be at least one thread, not {self.threads}")
         if self.seed < 0:
             raise UsageError(f"the seed must not be negative, and is {self.seed}")
+
+    @classmethod
+    def taken_from(cls, options: dict[str, Any]) -> "Budget":
+        """Remove the limits from a function's options, and return them."""
+        return cls(**{name: options.pop(name) for name in Limits.__optional_keys__ & options.keys()})
 
     @property
     def memory(self) -> int:

@@ -68,6 +68,9 @@ class Job(ExitStack):
             return wanted  # not worth loading psutil for
         return min(wanted, max(0.0, 0.95 * self.budget.memory - resident_bytes() - _RESERVE))
 
+    def has_room(self, size: float) -> bool:
+        return self.room_for(size) >= size
+
     def in_parallel(self, tasks: Sequence[Callable[[], Result]]) -> list[Result]:
         """Run tasks that release the GIL, one in this thread and the others in the job's pool."""
         others = [self._pool.submit(task) for task in tasks[1:]]

@@ -10,14 +10,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gmtool.arrays import Floats, Ints
+from gmtool.arrays import Floats, Ints, log_sum
 from gmtool.errors import NoAnswer
 from gmtool.inference.elimination import distribute
 from gmtool.learning.row_algebra import RowTable
 from gmtool.model.data import Codes
 from gmtool.model.factors import Factor
 from gmtool.temporal.chain import add_gaussian
-from gmtool.temporal.slices import Slices, Solved, cut, log_sum
+from gmtool.temporal.slices import Slices, Solved, cut
 from gmtool.temporal.steps import Beliefs, Impossible, Steps, require_room
 
 

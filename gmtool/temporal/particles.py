@@ -10,13 +10,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gmtool.arrays import Floats, Ints
+from gmtool.arrays import Floats, Ints, log_sum
 from gmtool.learning.row_algebra import RowTable
 from gmtool.model.data import Codes, Data, code_type
 from gmtool.model.factors import Scope
 from gmtool.model.variables import Variables
 from gmtool.temporal.linear import Run, States, System
-from gmtool.temporal.slices import Slices, log_sum
+from gmtool.temporal.slices import Slices
 from gmtool.temporal.steps import Beliefs, Impossible, Steps, require_room
 
 _MOST_WORK = 1 << 24  # of the exact proposal, in a step

@@ -15,7 +15,7 @@ from gmtool.inference.planning.costs import MAXIMISING
 from gmtool.inference.planning.hypergraph import Hypergraph
 from gmtool.inference.planning.plan import Plan
 from gmtool.inference.planning.search import TreeSearch
-from gmtool.learning.row_algebra import RowSums, RowTable
+from gmtool.learning.row_algebra import RowLogSums, RowTable
 from gmtool.model.dynamic import DynamicNetwork
 from gmtool.model.factors import Factor, Scope
 from gmtool.stream.job import Job
@@ -23,36 +23,16 @@ from gmtool.stream.job import Job
 _MOST_PLANS = 1000  # that are remembered, one for each pattern of gaps
 
 
-class Logs(RowSums):
-    """Sum-product, or max-product, on tables of logarithms with one more axis for the rows of a batch."""
-
-    unit = RowTable((), np.zeros(1))
+class Logs(RowLogSums):
+    """Sum-product, or max-product, that can be stopped between any two steps."""
 
     def __init__(self, sizes: Ints, job: Job, maximise: bool = False) -> None:
         super().__init__(sizes)
         self.job, self.maximise = job, maximise
 
-    def contract(self, left: RowTable, right: RowTable, keep: Scope) -> RowTable:
+    def added(self, logs: Floats) -> Floats:
         self.job.advance()
-        summed = tuple(v for v in dict.fromkeys(left.scope + right.scope) if v not in keep)
-        logs = self.aligned(left, summed + keep) + self.aligned(right, summed + keep)
-        if not summed:
-            return RowTable(keep, logs)
-        logs = logs.reshape(-1, *logs.shape[len(summed) :])
-        return RowTable(keep, logs.max(axis=0) if self.maximise else log_sum(logs))
-
-    def aligned(self, table: RowTable, scope: Scope) -> Floats:
-        axes = [table.scope.index(variable) for variable in scope if variable in table.scope]
-        shape = [self.sizes[variable] if variable in table.scope else 1 for variable in scope]
-        return table.values.transpose(*axes, -1).reshape(*shape, -1)
-
-
-def log_sum(logs: Floats) -> Floats:
-    """Sum over the first axis."""
-    if logs.size < 200:
-        return np.logaddexp.reduce(logs)
-    peaks = np.maximum(logs.max(axis=0), -1e308)
-    return log(np.exp(logs - peaks).sum(axis=0)) + peaks
+        return logs.max(axis=0) if self.maximise else super().added(logs)
 
 
 class Solved(NamedTuple):

@@ -109,7 +109,7 @@ def spans(length: int, work: float, job: Job, backwards: bool = False) -> Iterat
 
 
 def require_room(size: float, job: Job) -> None:
-    if job.room_for(size) < size:
+    if not job.has_room(size):
         raise NoAnswer(
             f"these steps need {in_bytes(size)}, which is over the memory limit; filtering a stream does not"
         )

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from gmtool.arrays import Flags, Floats
+from gmtool.arrays import Flags, Floats, log_sum
 from gmtool.credal.belief.tally_kernel import Tally
 from gmtool.errors import NoAnswer
 from gmtool.model.belief import MOST_ELEMENTS
@@ -24,11 +24,6 @@ _MOST_SETS = 1 << 30  # a tally numbers them in 32 bits
 
 class Explosion(NoAnswer):
     """There are too many focal sets for the time or the memory."""
-
-
-def log_sum(logs: Floats) -> float:
-    top = float(logs.max(initial=-math.inf))
-    return top + math.log(np.exp(logs - top).sum()) if top > -math.inf else top
 
 
 class Frames:
@@ -74,7 +69,7 @@ class Frames:
         return sets
 
     def require_room(self, size: float) -> None:
-        if size > self.most_bytes or self.job.room_for(size) < size:
+        if size > self.most_bytes or not self.job.has_room(size):
             raise Explosion("the focal sets do not fit in memory; --method monte-carlo can estimate the answer")
 
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gmtool.arrays import Floats
-from gmtool.credal.belief.algebra import MassAlgebra, log_sum
+from gmtool.arrays import Floats, log_sum
+from gmtool.credal.belief.algebra import MassAlgebra
 from gmtool.errors import ImpossibleEvidence
 from gmtool.model.factors import Scope
 from gmtool.model.masses import Bits, Masses, cardinalities, packed

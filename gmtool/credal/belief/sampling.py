@@ -9,8 +9,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from gmtool.arrays import Floats, Ints, log, totals
-from gmtool.credal.belief.algebra import Frames, MassAlgebra, log_sum
+from gmtool.arrays import Floats, Ints, log, log_sum, totals
+from gmtool.credal.belief.algebra import Frames, MassAlgebra
 from gmtool.credal.belief.propagation import Propagation
 from gmtool.model.factors import Scope
 from gmtool.model.masses import Bits, Masses, cardinalities, unpacked

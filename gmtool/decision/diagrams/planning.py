@@ -42,7 +42,7 @@ def planned(
 
 
 def check_room(entries: int, job: Job) -> None:
-    if job.room_for(wanted := float(_BYTES_PER_ENTRY * min(entries, 1 << 200))) < wanted:
+    if not job.has_room(wanted := float(_BYTES_PER_ENTRY * min(entries, 1 << 200))):
         raise NoAnswer(f"solving the diagram would need about {in_bytes(wanted)} for tables, which is over the limit")
 
 

@@ -43,7 +43,7 @@ def branch_and_bound(standing: Standing, random: np.random.Generator, job: Job, 
             logs = _shifted(view.factors, job)
             buckets = Buckets.of(logs, job)
         structure = sized(buckets, None, entries, _BYTES_PER_ENTRY, job)
-        is_last = job.room_for(entries * _BYTES_PER_ENTRY) < entries * _BYTES_PER_ENTRY
+        is_last = not job.has_room(entries * _BYTES_PER_ENTRY)
         if structure.ibound > reached or is_last:
             reached, tree = structure.ibound, _SearchTree(logs, structure, job)
             standing.offer(view, tree.completed(None))

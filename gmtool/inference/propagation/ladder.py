@@ -18,7 +18,7 @@ def sized(buckets: Buckets, ibound: int | None, entries: float, bytes_per_entry:
     if ibound is None:
         return MiniBuckets.within(buckets, job.room_for(entries * bytes_per_entry) / bytes_per_entry, job)
     structure = MiniBuckets(buckets, ibound)
-    if job.room_for(needed := structure.entries * bytes_per_entry) < needed:
+    if not job.has_room(needed := structure.entries * bytes_per_entry):
         raise NoAnswer(f"an i-bound of {ibound} needs about {in_bytes(needed)}, which is over the memory limit")
     return structure
 
@@ -29,7 +29,7 @@ def ladder(problem: Problem, job: Job, bytes_per_entry: int) -> Iterator[MiniBuc
         structure = sized(buckets, problem.tuning.ibound, entries, bytes_per_entry, job)
         if structure.ibound > reached:
             yield structure
-        is_cramped = job.room_for(entries * bytes_per_entry) < entries * bytes_per_entry
+        is_cramped = not job.has_room(entries * bytes_per_entry)
         if problem.tuning.ibound is not None or structure.is_exact or is_cramped:
             return
         entries, reached = entries * _GROWTH, max(reached, structure.ibound)

@@ -37,7 +37,7 @@ class PosteriorSampler:
         self.collected: dict[int, dict[int, Table]] = {}  # by root, where the tables can stay between batches
         self.slice_shares: list[Floats] = []
         for plan in self.plans.plans:
-            if not plan.sliced and (len(self.plans.plans) == 1 or job.room_for(everything) >= everything):
+            if not plan.sliced and (len(self.plans.plans) == 1 or job.has_room(everything)):
                 self.collected[plan.root] = collect(plan, self.tables, self.algebra)
                 logs = [self.collected[plan.root][plan.root].log_value()]
             else:

@@ -63,7 +63,7 @@ class ExactSearch:
         work, memory = self.cost()
         if math.isinf(work):
             raise NoAnswer(f"the exact search takes at most {limits.EXACT_COLUMNS} columns; use order-search")
-        if job.room_for(memory) < memory:
+        if not job.has_room(memory):
             raise NoAnswer(f"the exact search needs {in_bytes(memory)}, which is over the memory limit")
         parents: list[Scope] = list(self.search.constraints.required)
         if self.members:

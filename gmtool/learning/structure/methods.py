@@ -18,7 +18,7 @@ def auto(search: Search, job: Job) -> Iterator[Found]:
     """Search over orders, and then prove the optimum if that fits the memory and takes under a minute."""
     proof = ExactSearch(search)
     work, memory = proof.cost()
-    fits = work < _PROOF_WORK * search.effort**2 and job.room_for(memory) >= memory
+    fits = work < _PROOF_WORK * search.effort**2 and job.has_room(memory)
     if not fits or work > _PROMPT_WORK:
         yield from order_search(search, job)
     if fits:
