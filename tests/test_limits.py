@@ -48,6 +48,7 @@ def process(states, body="T: * identity"):
 
 
 GREENHOUSE, ORCHARD = "sample_models/greenhouse.bif", "sample_models/orchard.csv"
+TRACKED = "sample_models/weather.json sample_models/days.csv"
 # The command, with a name after @ for the file; what makes the file's content; and a part of the message.
 CASES = {
     "gzip bomb": ("info @m.bif.gz", lambda: gzip.compress(b" " * (16 << 20), 6) * 64, "unpacks to over 256 MiB"),
@@ -93,6 +94,39 @@ CASES = {
     "depth of a tree": ("decide @m.json", lambda: deep_tree(5000), "nested too deeply"),
     "depth of a written tree": ("convert @m.json - --format json", lambda: deep_tree(101), "100 levels"),
     "jobs": (f"bench {GREENHOUSE} --seeds 2000 --jobs 1025 --memory-limit 1M", None, "1024"),
+    "forecast": (f"track {TRACKED} --task forecast --horizon 10000001", None, "10,000,000"),
+    "particles": (f"track {TRACKED} --method particles --particles 1000001", None, "1,000,000"),
+    "lag": (f"track {TRACKED} --task smooth --lag 10001", None, "10,000"),
+    "unrolled": ("convert sample_models/weather.json - --format bif --steps 400000", None, "1,000,000"),
+    "hidden states": ("learn sample_models/days.csv --model hmm --hidden h=1001", None, "1,000"),
+    "dynamic columns": ("learn @d.csv --model dbn", lambda: rows(501, 20), "500"),
+    "real cell": ("track sample_models/reservoir.json @d.csv", lambda: "gauge\n1\n1e141", "1e+140"),
+    "real evidence": ("infer sample_models/kiln.json -e heat=1e151", None, "1e+150"),
+    "frame": (
+        "belief @m.json",
+        lambda: own(
+            "belief-network",
+            variables={f"v{v}": list("abcdefgh") for v in range(7)},
+            sources={"s": {names("v", 7, "=a and ") + "=a": 1}},
+        ),
+        "1,048,576",
+    ),
+    "capacity": (
+        "belief @m.json",
+        lambda: own("belief-functions", frame=names("h", 17).split(), capacity={"h0": 0.5}),
+        "16",
+    ),
+    "signs": (
+        "infer @m.json",
+        lambda: own("qualitative-network", variables={f"v{v}": {} for v in range(20_001)}),
+        "20,000",
+    ),
+    "rank": (
+        "infer @m.json",
+        lambda: own("ranking-network", variables={"v": {"states": ["a", "b"], "ranks": [0, 10**6 + 1]}}),
+        "1,000,000",
+    ),
+    "line of logic": ("credal-bounds @m.plog", lambda: f"P({names('a', 20_000, ' | ')}) = 0.5", "100,000"),
     "runs": (f"bench {GREENHOUSE} --seeds 1000001", None, "1,000,000"),
 }
 

@@ -19,6 +19,7 @@ from gmtool.stream.job import Job
 
 # What can be found, and how many of X and Y it takes.
 FINDS = {"separator": 2, "backdoor": 2, "blanket": 1, "separated": 1, "local": 0, "pairwise": 0}
+_WITHOUT_INDEPENDENCE = "probabilistic-logic", "certainty-factors", "belief-hierarchy"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,6 +75,8 @@ def dsep(
         found = any_model(model, encoding)
         if found.command == "track":  # its graph is one step's, and a path may run through any other
             raise InputError(f"this is {found.described}; separation needs it unrolled, by 'gmtool convert --steps'")
+        if found.kind in _WITHOUT_INDEPENDENCE:
+            raise InputError(f"the graph of {found.described} states no independence; use 'gmtool {found.command}'")
         graph, held = graph_with_constraints(found)
         graph.check_acyclic()
         tested, known = found if test else None, [*each_of(given), *held]

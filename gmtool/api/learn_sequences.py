@@ -67,7 +67,7 @@ class Material:
         self.declared = {one.name: one.states for one in rows.variables} if isinstance(rows, Data) else {}
         used = [name for name in self.named or self.known if name not in self.dropped]
         self.series = Series(cells, request.sequence, self.named)
-        index = [self.series.column and self.series.column.name, self.target, *([] if self.named else ["step"])]
+        index = [self.series.column and self.series.column.name, self.series.clock, self.target]
         self.chosen = [name for name in used if name not in index]
         self.readings: list[Reading] = []
 
@@ -117,7 +117,8 @@ class Material:
 
     def steps(self, variables: Variables, hidden: Collection[str] = ()) -> Steps:
         used = variables.numbers.keys() - set(hidden)
-        if self.series.column is None:  # what a blank row means depends on the columns that are used
+        # What a blank row means depends on the columns that are used.
+        if self.series.column is None and used >= set(self.known):
             self.series = Series(self.cells, None, used)
         if self.series.has_blanks:
             warn(BLANK_ROWS)

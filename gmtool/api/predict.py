@@ -11,7 +11,7 @@ from gmtool.api.loading import label_of, loaded
 from gmtool.api.names import Names, split_names
 from gmtool.api.rows import Dialect, Rows, label_of_rows, matched_rows, warn_of_unseen
 from gmtool.arrays import Flags, Floats
-from gmtool.errors import InputError, UsageError, blaming, warn
+from gmtool.errors import InputError, UsageError, blaming, require_share, warn
 from gmtool.formats import PathLike
 from gmtool.learning import row_inference
 from gmtool.learning.assessment import accuracy_figures, most_probable
@@ -98,23 +98,30 @@ def predict(
     impute: bool = False,
     keep: Names = None,
     joint_prior: bool = False,
+    epsilon: float | None = None,
     quantile: Sequence[float] | None = None,
     **options: Any,
 ) -> Predictions:
     """Answer for each row, given whatever it observes: the posterior of ``target``, or with ``impute`` the most
-    probable state of each missing cell, or else the log-likelihood. A credal classifier gives a set of labels.
+    probable state of each missing cell, or else the log-likelihood. A credal classifier gives a set of labels,
+    and so does a network whose rows are contaminated by ``epsilon``.
     A real target gets its mean, its variance and each ``quantile``, and a real cell is imputed by its mean.
 
     ``keep`` names columns to copy into the result. The other options are those of ``Dialect``, and the limits.
     """
     budget = Budget.taken_from(options)
     dialect = Dialect(**options)
+    require_share(epsilon, "--epsilon")
     if impute and (target is not None or keep):
         raise UsageError("--impute writes whole rows, so it takes neither --target nor --keep")
 
     def solve(job: Job) -> Iterator[dict[str, Any]]:
         with blaming(label_of(model)):
             network: Any = loaded(model, "utf-8", Network, CredalNetwork, HybridNetwork)
+            if epsilon is not None:
+                if isinstance(network, HybridNetwork):
+                    raise UsageError(f"--epsilon does not go with {network.described}")
+                network = CredalNetwork.contaminating(network, epsilon)
             number = None if target is None else network.variables.number(target)
             _check(network, number, joint_prior, quantile)
         engine: Any = row_inference  # or the module with the same functions for a hybrid network

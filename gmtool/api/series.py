@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from gmtool.api.clock import Clock, clock_of
 from gmtool.api.names import as_known
 from gmtool.api.rows import Dialect, Rows, label_of_rows
 from gmtool.arrays import Flags, Ints
-from gmtool.errors import InputError, quoted, suggestion
+from gmtool.errors import InputError, quoted, suggestion, warn
 from gmtool.hybrid.cells import RealCells
 from gmtool.learning.numbers import number_name
 from gmtool.model.data import Data, code_type
@@ -109,6 +110,8 @@ class Series:
         elif all(name in names for name in known) and (blanks := sheet.blanks()) is not None:
             self.places = np.cumsum(blanks[: len(sheet)] + 1) - 1
             self.length, self.has_blanks = int(self.places[-1]) + 1, True
+        clock = clock_of(cells, [*names, self.column and self.column.name])
+        self.clock = clock.name if clock and self._follows(clock, is_stream) else None
         self.earlier = after.step if after and after.label == self.labels[0] else 0  # steps of the first sequence
         self.fresh: Flags = np.zeros(self.length + 1, np.bool_)
         self.fresh[self.starts], self.fresh[0], self.fresh[-1] = True, not self.earlier, not is_stream
@@ -127,6 +130,33 @@ class Series:
         if "" in self.labels:
             assert self.column is not None
             raise self.cells.error(f"{quoted(column.name)} is blank, so this row is of no sequence", self.column, "")
+
+    def _follows(self, clock: Clock, is_stream: bool) -> bool:
+        """Turn round sequences that are newest first, and refuse any other that goes back in time.
+
+        Return False if the column is no clock after all.
+        """
+        places = np.arange(self.length) if self.places is None else self.places
+        rows, within = np.argsort(places, kind="stable"), np.diff(self.sequence_of) == 0
+        strides = [np.diff(times[rows])[within] for times in clock.readings]
+        name, later_rows = quoted(clock.name), rows[1:][within]
+        if not any((own >= 0).all() for own in strides):
+            if any((own < 0).all() for own in strides) and not is_stream:
+                warn(f"{name} runs backwards, so the rows are taken from last to first")
+                self.places = (self.starts + np.append(self.starts[1:], self.length) - 1)[
+                    self.sequence_of[places]
+                ] - places
+            elif clock.is_certain:
+                cause = (
+                    f"{name} goes back in time; sort the rows, oldest first, or tell sequences apart with --sequence"
+                )
+                raise InputError(cause, line=self.cells.sheet.line_of(int(later_rows[(strides[0] < 0).argmax()])))
+            else:
+                return False
+        sizes = np.abs(strides[0])
+        if clock.is_count and sizes.any() and not is_stream and sizes.max() > 1.5 * sizes[sizes > 0].min():
+            warn(f"{name} skips, and each row is still one step; give a step that observes nothing a row of its own")
+        return True
 
     def steps(self, variables: Variables, used: Collection[str], is_strict: bool = True) -> Steps:
         """Unless it is strict, a text that is no state counts as a gap."""

@@ -20,6 +20,12 @@ _EXTENSIONS = {".json": "json", ".jsonl": "json", ".csv": "csv", ".txt": "table"
 _EXTENSIONS |= dict.fromkeys((".mar", ".pr", ".mpe", ".mmap", ".map"), "uai")
 
 
+def asked_format(format: str | None, as_json: bool) -> str | None:
+    if as_json and format not in (None, "json"):
+        raise UsageError(f"--json and --format {format} do not go together")
+    return "json" if as_json else format
+
+
 @dataclass(frozen=True)
 class Style:
     """What a terminal adds to a table."""
@@ -56,10 +62,8 @@ class Output:
 
     @classmethod
     def of(cls, choices: Sequence[str], format: str | None, as_json: bool, path: str) -> "Output":
-        if as_json and format not in (None, "json"):
-            raise UsageError(f"--json and --format {format} do not go together")
         extension = formats.extension_of(path)
-        chosen = "json" if as_json else format or (_EXTENSIONS.get(extension) if extension else choices[0])
+        chosen = asked_format(format, as_json) or (_EXTENSIONS.get(extension) if extension else choices[0])
         if chosen is None or chosen not in choices:
             known = ", ".join(extension for extension, format in _EXTENSIONS.items() if format in choices)
             raise UsageError(f"the extension {extension} names no format of this command; use --format, or {known}")

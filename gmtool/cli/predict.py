@@ -71,6 +71,7 @@ VIEWS = Views(_table, _csv)
 @click.option("--quantile", type=float, multiple=True, metavar="P", help="Of a real-valued target. Repeatable.")
 @click.option("--impute", is_flag=True, help="Write the rows back, with each gap's most probable state, or its mean.")
 @options.repeated("--keep", metavar="A,B,...", help="Copy these columns, such as an identifier, into the result.")
+@click.option("--epsilon", type=float, metavar="E", help="Give every label that could win if E of each row were wrong.")
 @click.option("--joint-prior", is_flag=True, help="Use a naive credal network as Zaffalon's naive credal classifier.")
 @dialect_options
 @options.budget_options

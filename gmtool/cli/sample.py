@@ -8,9 +8,9 @@ import click
 from gmtool.api.sample import FORMATS, sample
 from gmtool.cli import options, started
 from gmtool.cli.messages import harmless
+from gmtool.cli.output import asked_format
 from gmtool.cli.progress import progress_bar
 from gmtool.cli.runner import for_each_file
-from gmtool.errors import UsageError
 from gmtool.inference.sampling.sources import SOURCES
 
 _METHOD_HELP = "auto is exact where that fits, and else gives weighted rows by is-wmb or samplesearch. [default: auto]"
@@ -41,10 +41,8 @@ def command(models: tuple[str, ...], format: str | None, as_json: bool, output: 
       gmtool sample sample_models/rota.cnf -n 5
       gmtool sample sample_models/kiln.json -e reading=1150
     """
-    if as_json and format not in (None, "json"):
-        raise UsageError(f"--json and --format {format} do not go together")
     to_terminal = output == "-" and sys.stdout.isatty()
-    format = "json" if as_json else format or ("table" if to_terminal else None)
+    format = asked_format(format, as_json) or ("table" if to_terminal else None)
 
     def write(model: str, file: str) -> None:
         with progress_bar() as bar:

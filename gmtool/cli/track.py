@@ -10,6 +10,7 @@ from gmtool.api.track import track
 from gmtool.api.track_question import TASKS, Question
 from gmtool.cli import options, started
 from gmtool.cli.options import repeated
+from gmtool.cli.output import asked_format
 from gmtool.cli.progress import progress_bar
 from gmtool.cli.row_options import dialect_options, require_a_file
 from gmtool.cli.runner import for_each_file
@@ -64,9 +65,7 @@ def command(models: tuple[str, ...], data: str, format: str | None, as_json: boo
       gmtool track sample_models/reservoir.json sample_models/reservoir.csv --task forecast --horizon 6
       gmtool sample sample_models/weather.json -n 1 --steps 1000 | gmtool track sample_models/weather.json -
     """
-    if as_json and format not in (None, "json"):
-        raise UsageError(f"--json and --format {format} do not go together")
-    format = "json" if as_json else format
+    format = asked_format(format, as_json)
     require_a_file(data)
     if data == "-" and "-" in models:
         raise UsageError("the model and the rows cannot both come from standard input")

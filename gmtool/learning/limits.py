@@ -1,4 +1,4 @@
-"""The sizes past which learning refuses its input. docs/learning.md lists them for users."""
+"""The sizes past which learning refuses its input. docs/limits.md lists them for users."""
 
 COLUMNS = 2_000  # in a search for a graph
 STATES = 1_000  # of one column

@@ -41,7 +41,11 @@ def test_a_model_is_described_and_drawn(path):
         picture = gmtool.draw(path)
         assert all(name in picture for name in model.graph.names)
         one, other = model.graph.named([*model.graph.arcs, *model.graph.links][0])
-        assert not gmtool.dsep(path, one, other).separated
+        if model.kind.endswith("network"):
+            assert not gmtool.dsep(path, one, other).separated
+        else:
+            with pytest.raises(gmtool.InputError, match="states no independence"):
+                gmtool.dsep(path, one, other)
 
 
 @each_model

@@ -77,3 +77,12 @@ def test_the_figures_of_a_set_classifier():
     assert figures.pop("confusion")["a"] == {"a": 1, "b": 1, "c": 0}
     halves = dict.fromkeys(["determinacy", "single_accuracy", "set_accuracy"], 0.5)
     assert figures == pytest.approx(halves | {"set_size": 2, "u65": 1.65 / 4, "u80": 1.8 / 4})
+
+
+@pytest.mark.parametrize(("epsilon", "labels"), [(0.19, ["0"]), (0.21, ["0", "1"])])
+def test_contamination_makes_a_label_doubtful_where_the_worst_member_ties(epsilon, labels):
+    # With P(c = 0) = 5/8 and nothing observed, the worst member ties at (1 - e) 5/8 = 1/2.
+    sizes = dict.fromkeys("cf", 2)
+    data = rows_over(sizes, [[0] * 5 + [1] * 3, [0, 1] * 4])
+    network = gmtool.learn(data, method="naive-bayes", target="c", ess=1e-6).network
+    assert gmtool.predict(network, rows_over(sizes, [[-1], [-1]]), "c", epsilon=epsilon).labels == [labels]
