@@ -84,5 +84,5 @@ def test_contamination_makes_a_label_doubtful_where_the_worst_member_ties(epsilo
     # With P(c = 0) = 5/8 and nothing observed, the worst member ties at (1 - e) 5/8 = 1/2.
     sizes = dict.fromkeys("cf", 2)
     data = rows_over(sizes, [[0] * 5 + [1] * 3, [0, 1] * 4])
-    network = gmtool.learn(data, method="naive-bayes", target="c", ess=1e-6).network
+    network = gmtool.learn(data, method="naive-bayes", target="c", prior=0).network
     assert gmtool.predict(network, rows_over(sizes, [[-1], [-1]]), "c", epsilon=epsilon).labels == [labels]
