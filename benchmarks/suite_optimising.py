@@ -77,9 +77,10 @@ def _with_evidence(corpus: Path, case: dict[str, str], scratch: Path) -> Path:
 
 def _follow(script: str, path: Path, target: float) -> tuple[float, float, float]:
     """Return the final shortfall in log10, and the seconds from loading until the target and until the proof."""
-    command = ["timeout", "-s", "KILL", str(SECONDS + 0.3), sys.executable, "-c", script, str(path), str(SECONDS)]
+    # Without -P, a run from the checkout would import its sources, and not the installed copy.
+    command = ["timeout", "-s", "KILL", str(SECONDS + 0.3), sys.executable, "-Pc", script, str(path), str(SECONDS)]
     short, reached, proved, started = math.inf, math.inf, math.inf, 0.0
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as solver:
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as solver:
         for line in solver.stdout:
             if line.startswith("loaded"):
                 started = time.perf_counter()

@@ -7,7 +7,7 @@ from importlib import import_module
 from typing import Any
 
 from .catalogue import WRITABLE, models_under, read, writable_format, write
-from .cells import as_cell
+from .cells import csv_text
 from .evidence import read_evidence, read_query
 from .sink import whole_file
 from .source import PathLike, extension_of, label_of
@@ -31,7 +31,7 @@ _HOMES = {
 __all__ = [
     "WRITABLE",
     "PathLike",
-    "as_cell",
+    "csv_text",
     "extension_of",
     "label_of",
     "models_under",

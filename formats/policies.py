@@ -17,7 +17,7 @@ from gmtool.errors import InputError, UsageError, blaming, quoted
 from gmtool.model.mdp import LARGEST_REWARD, MDP, POMDP, Names
 from gmtool.model.policies import NOWHERE, Plans, Policy, described
 
-from .cells import as_cell
+from .cells import csv_text, from_cell
 from .json_format import load_json
 from .scanner_kernel import Scanner
 from .sink import whole_file
@@ -113,8 +113,7 @@ def _records(text: str, column: str) -> Iterator[tuple[dict[str, str], int]]:
 
 
 def _from_cell(cell: str) -> str:
-    text = cell.strip()
-    return text[1:] if text.startswith("'") and as_cell(text[1:]) == text else text
+    return from_cell(cell.strip())
 
 
 def _by_state(pairs: Pairs, states: Names, given: Names) -> Ints:
@@ -193,11 +192,11 @@ def write_policy(policy: Policy | Plans, model: MDP | POMDP, path: PathLike) -> 
         text.write(json.dumps({"policy": described(policy, model)}, ensure_ascii=False) + "\n")
     elif isinstance(policy, Policy):
         assert isinstance(model, MDP)
-        writer, is_staged = csv.writer(text, lineterminator="\n"), len(policy.stages) > 1
-        writer.writerow(["state", "action", *["from_step"] * is_staged])
+        is_staged = len(policy.stages) > 1
+        text.write(csv_text([["state", "action", *["from_step"] * is_staged]]))
         for step, stage in zip(policy.first_steps, policy.stages, strict=True):
             pairs = zip(model.states.all, model.action_names(stage), strict=True)
-            writer.writerows([as_cell(state), as_cell(action), *[step] * is_staged] for state, action in pairs)
+            text.write(csv_text([*pair, *[step] * is_staged] for pair in pairs))
     elif extension == ".alpha" and policy.vectors is not None:
         for action, vector in zip(policy.actions, policy.vectors, strict=False):
             text.write(f"{action}\n{' '.join(map(repr, vector.tolist()))}\n\n")

@@ -1,7 +1,5 @@
 """Writing batches of rows as they come, as CSV, JSON, an aligned table or Parquet."""
 
-import csv
-import io
 import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import BinaryIO
@@ -12,7 +10,7 @@ from gmtool.arrays import Floats, Ints, starts_of
 from gmtool.model.data import Data
 from gmtool.model.variables import Variables
 
-from .cells import as_cell
+from .cells import csv_text
 from .rows_kernel import joined
 from .writing import distinct
 
@@ -61,11 +59,7 @@ def write_rows(
 
 def _csv_cell(text: str, is_alone: bool) -> str:
     """An empty cell needs quotes only where it would leave the line empty."""
-    if not text and not is_alone:
-        return ""
-    line = io.StringIO()
-    csv.writer(line, lineterminator="\r\n").writerow([as_cell(text)])
-    return line.getvalue()[:-2]
+    return csv_text([[text]])[:-1] if text or is_alone else ""
 
 
 def _padded(texts: list[str], least: int) -> list[str]:

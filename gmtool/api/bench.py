@@ -19,10 +19,9 @@ from gmtool.batch.parcel import Parcel, contents
 from gmtool.batch.scoring import CHECK_SECONDS
 from gmtool.batch.solvers import Solver
 from gmtool.batch.standings import Scored, Standing, leaderboard, run_rows, scored
-from gmtool.batch.tables import csv_text
 from gmtool.batch.trial import Instance, Trial
 from gmtool.errors import GmtoolError, InputError, UsageError, quoted, require_one_of, warn
-from gmtool.formats import PathLike
+from gmtool.formats import PathLike, csv_text
 from gmtool.inference.problem import Task
 from gmtool.stream.budget import Budget, Progress, in_bytes
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import compress, repeat
 from typing import Any, cast
 
 import numpy as np
@@ -55,8 +56,9 @@ class Predictions(Answer):
     def labels(self) -> list[list[str]]:
         """The chosen states of each row: none if it cannot occur, and more than one only from a credal network."""
         assert self.chosen is not None and self.states is not None
-        patterns, places = np.unique(self.chosen, axis=0, return_inverse=True)
-        named = [[state for state, is_in in zip(self.states, flags, strict=True) if is_in] for flags in patterns]
+        packed = np.ascontiguousarray(np.packbits(self.chosen, axis=1))
+        _, firsts, places = np.unique(packed.view(f"S{packed.shape[1]}"), return_index=True, return_inverse=True)
+        named = [list(compress(self.states, flags)) for flags in self.chosen[firsts]]
         return [named[place] for place in places.ravel().tolist()]
 
     @cached_property
@@ -87,7 +89,7 @@ class Predictions(Answer):
 
 
 def _by_row(values: Values) -> list[dict[str, Any]]:
-    return [dict(zip(values, row, strict=True)) for row in zip(*values.values(), strict=True)]
+    return list(map(dict, map(zip, repeat(tuple(values)), zip(*values.values(), strict=True))))
 
 
 def predict(

@@ -8,7 +8,6 @@ import click
 from gmtool.api.bench import bench
 from gmtool.batch.solvers import FIELDS
 from gmtool.batch.standings import Scored, Standing, shown
-from gmtool.batch.tables import csv_text
 from gmtool.cli import options
 from gmtool.cli.messages import complain
 from gmtool.cli.output import Output, json_line
@@ -16,6 +15,7 @@ from gmtool.cli.progress import progress_bar
 from gmtool.cli.runner import write_whole
 from gmtool.cli.text import columns
 from gmtool.errors import GmtoolError, UsageError
+from gmtool.formats import csv_text
 from gmtool.inference.problem import Task
 
 _FORMATS = ("table", "json", "csv")

@@ -81,14 +81,12 @@ class Output:
             row = views.row(report, style) if views.row and (of_many or getattr(report, "case", None)) else None
             return row or Piece("", "".join(f"{line}\n" for line in views.table(report, style)))
         if self.format == "csv":
-            from gmtool.batch.tables import csv_text
-
             header, *rows = views.csv(report)
             if case := getattr(report, "case", None):
                 header, rows = ("case", *header), [(case, *row) for row in rows]
             if of_many:
                 header, rows = ("model", *header), [(report.model, *row) for row in rows]
-            return Piece(csv_text([header]), csv_text(rows))
+            return Piece(formats.csv_text([header]), formats.csv_text(rows))
         if self.format not in (others := views.others or {}):
             raise UsageError(f"this kind of answer has no format {self.format}; use {', '.join(views.formats)}")
         return Piece("", others[self.format](report))

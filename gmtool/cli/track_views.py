@@ -6,12 +6,12 @@ from typing import Any, BinaryIO
 
 from gmtool import formats
 from gmtool.api.track_answer import Track
-from gmtool.batch.tables import csv_text
 from gmtool.cli.messages import harmless
 from gmtool.cli.output import Output, json_line
 from gmtool.cli.runner import write_whole
 from gmtool.cli.text import guarantee_line, probability, styled
 from gmtool.errors import warn
+from gmtool.formats import csv_text
 from gmtool.model.data import Data
 from gmtool.stream.answer import Guarantee
 from gmtool.stream.job import Job

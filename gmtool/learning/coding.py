@@ -19,6 +19,7 @@ from gmtool.model.variables import Variable, Variables
 MARKERS = ("?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL")  # of a missing cell, besides a blank
 _UNSEEN = -2
 _GLANCE = 1000  # texts of a column that are looked at for its decimal mark
+_CLEAR_LEAD = 50  # of one mark over the other, after which no more are looked at
 
 
 class Unseen(NamedTuple):
@@ -46,10 +47,9 @@ class Cells:
 
     def numbers(self, column: Column) -> Floats:
         """Return the number in each of a column's texts, or NaN. If 1,234 could mean two things, refuse to guess."""
-        if self.decimal or not any("," in text or "." in text for text in column.texts):
-            values = numbers_in(column.texts, self.decimal or ".")
-        else:
-            values = numbers_in(column.texts, self._decimal_mark(column))
+        is_open = not self.decimal and any("," in text or "." in text for text in column.texts)
+        mark = self._decimal_mark(column) if is_open else self.decimal or "."
+        values = numbers_in(column.texts, mark, len(self.sheet.columns))
         values[self.gaps(column)] = np.nan
         return values
 
@@ -137,5 +137,8 @@ def _telling_mark(columns: Sequence[Column]) -> str | None:
             for text in column.texts[:_GLANCE]:
                 yield math.isnan(number_in(text, ",")) - math.isnan(number_in(text, "."))
 
-    lead = sum(votes())
+    lead = 0
+    for vote in votes():
+        if abs(lead := lead + vote) >= _CLEAR_LEAD:
+            break
     return None if not lead else "." if lead > 0 else ","

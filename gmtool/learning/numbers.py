@@ -23,6 +23,7 @@ _NOTATIONS = {".": _notation(".", ","), ",": _notation(",", ".")}
 _GROUPING = {mark: str.maketrans(mark, ".", f"{other}'’ \xa0\u202f") for mark, other in (".,", ",.")}
 _PLAIN = r"^-?(0|[1-9]\d{0,14})(\.\d+)?([eE][+-]?\d\d?)?$"
 _MANY = 20_000  # texts, past which loading Arrow's functions pays
+_FEW = 100  # texts, past which calling them pays
 _BIN = re.compile(r"below_([mpe\d]+)|from_([mpe\d]+)(?:_to_([mpe\d]+))?")
 _SPELT, _UNSPELT = str.maketrans("-.", "mp", "+"), str.maketrans("mp", "-.")
 
@@ -37,8 +38,10 @@ def number_in(text: str, mark: str) -> float:
     return -value if match[2] or match[1] in ("-", "−") else value
 
 
-def numbers_in(texts: Sequence[str], mark: str) -> Floats:
-    values = _plain_numbers(texts, mark) if len(texts) > _MANY else np.full(len(texts), np.nan)
+def numbers_in(texts: Sequence[str], mark: str, columns: int = 1) -> Floats:
+    """``columns`` is how many lists of about this length are to be read in all."""
+    is_worth = len(texts) > max(_MANY / columns, _FEW)
+    values = _plain_numbers(texts, mark) if is_worth else np.full(len(texts), np.nan)
     others = np.flatnonzero(np.isnan(values))
     values[others] = [number_in(texts[place], mark) for place in others.tolist()]
     return values

@@ -12,6 +12,7 @@ import strategies
 from commands import GMTOOL, ask, refusal, run, strict_json
 
 import gmtool
+from gmtool.formats import csv_text
 
 GREENHOUSE = "sample_models/greenhouse.bif"
 
@@ -88,6 +89,7 @@ def test_names_cannot_steer_a_terminal_or_a_spreadsheet(file):
     path = file("m.bif", 'variable "=a\x1b[2J" {type discrete[1] {x};} probability ("=a\x1b[2J") {table 1;}')
     assert "=a\\x1b[2J" in run("infer", path).stdout
     assert "\n'=a" in run("infer", path, "--format", "csv").stdout
+    assert csv_text([["a\r=1"]]) == '"a\r=1"\n'
 
 
 def test_ctrl_c_ends_the_run_with_status_130(tmp_path):
