@@ -1,6 +1,7 @@
 import importlib.machinery
 import importlib.util
 import os
+import signal
 import sys
 from pathlib import Path
 
@@ -29,6 +30,7 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job starts with Ctrl-C ignored
     config.addinivalue_line("markers", "compiled: too much work for uncompiled kernels")
     if config.getoption("uncompiled"):
         sys.meta_path.insert(0, _KernelsFromSource)

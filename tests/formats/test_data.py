@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import strategies
-from gmtool.formats.cells import from_cell
+from gmtool.formats.cells import as_cell, from_cell
 from hypothesis import given, settings, strategies as st
 
 import gmtool
@@ -100,7 +100,7 @@ def test_a_bad_file_is_refused_with_its_line_and_cause(file, text, message):
 
 @given(st.text("'=+-@1a .", max_size=4))
 def test_reading_a_cell_undoes_writing_it(text):
-    assert from_cell(formats.as_cell(text)) == text
+    assert from_cell(as_cell(text)) == text
 
 
 @pytest.mark.compiled

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 import strategies
+from gmtool.formats.cells import as_cell
 from hypothesis import given, settings, strategies as st
 
 import gmtool
@@ -84,5 +85,5 @@ def test_an_interrupted_write_leaves_the_old_file_whole(file):
 
 
 def test_only_what_a_spreadsheet_would_run_is_escaped():
-    assert [formats.as_cell(text) for text in ("=1+1", "@x", "-a()", "'=x")] == ["'=1+1", "'@x", "'-a()", "''=x"]
-    assert all(formats.as_cell(text) == text for text in ("-1", "+", "-2.5e-3", ">=7", "a=b", "'a"))
+    assert [as_cell(text) for text in ("=1+1", "@x", "-a()", "'=x")] == ["'=1+1", "'@x", "'-a()", "''=x"]
+    assert all(as_cell(text) == text for text in ("-1", "+", "-2.5e-3", ">=7", "a=b", "'a"))
