@@ -19,6 +19,12 @@ from gmtool.stream.job import Job
 FORMATS = ("table", "json", "jsonl", "csv", "parquet")
 _ROWS_AT_ONCE = 1 << 14
 _NUMBER_WIDTH = 9
+_TITLES = {
+    "filter": "each step given the rows up to it",
+    "smooth": "each step given later rows too",
+    "viterbi": "the most probable path",
+    "forecast": "the steps after the last row",
+}
 
 
 class Writer(AbstractContextManager["Writer"]):
@@ -54,7 +60,8 @@ class Writer(AbstractContextManager["Writer"]):
         if self.format == "csv":
             text = csv_text([names] * is_first) + csv_text(cells)
         elif self.format == "table":
-            text = (styled(self._line(names), self.style, bold=True) + "\n") * is_first
+            heads = f"{harmless(answer.model or '')}: {_TITLES[answer.task]}\n", self._line(names)
+            text = "".join(styled(head, self.style, bold=True) + "\n" for head in heads) * is_first
             text += "".join(self._line(list(map(_shown, names, row))) + "\n" for row in cells)
         else:
             lines = [json_line(dict(zip(names, row, strict=True))) for row in cells]

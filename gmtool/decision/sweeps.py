@@ -24,11 +24,11 @@ class Relaxation:
         self._rounds += 1
         backwards = (self._gains[1] >= self._gains[0]) != (self._rounds % _RETRY == 0)
         change = self.game.sweep(values, values, self._picks, toll, backwards)
-        self._gains[backwards] = abs(change.total)
+        self._gains[backwards] = math.fabs(change.total)
         if evaluations:
             chain, gains = self.game.following(self._picks), [math.inf, math.inf]
             for _ in range(evaluations):
                 self.job.advance()
                 backwards = gains[1] >= gains[0]
-                gains[backwards] = abs(chain.sweep(values, values, self._unused, toll, backwards).total)
+                gains[backwards] = math.fabs(chain.sweep(values, values, self._unused, toll, backwards).total)
         return change
