@@ -9,7 +9,7 @@ from gmtool.api.track_answer import Track
 from gmtool.cli.messages import harmless
 from gmtool.cli.output import Output, json_line
 from gmtool.cli.runner import write_whole
-from gmtool.cli.text import guarantee_line, probability, styled
+from gmtool.cli.text import guarantee_line, probability, styled, title_line
 from gmtool.errors import warn
 from gmtool.formats import csv_text
 from gmtool.model.data import Data
@@ -60,8 +60,8 @@ class Writer(AbstractContextManager["Writer"]):
         if self.format == "csv":
             text = csv_text([names] * is_first) + csv_text(cells)
         elif self.format == "table":
-            heads = f"{harmless(answer.model or '')}: {_TITLES[answer.task]}\n", self._line(names)
-            text = "".join(styled(head, self.style, bold=True) + "\n" for head in heads) * is_first
+            title = title_line(answer, _TITLES[answer.task], self.style)
+            text = f"{title}\n\n{styled(self._line(names), self.style, bold=True)}\n" * is_first
             text += "".join(self._line(list(map(_shown, names, row))) + "\n" for row in cells)
         else:
             lines = [json_line(dict(zip(names, row, strict=True))) for row in cells]
