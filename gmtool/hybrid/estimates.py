@@ -7,7 +7,7 @@ from contextlib import suppress
 import numpy as np
 
 from gmtool.arrays import totals
-from gmtool.errors import NoAnswer
+from gmtool.errors import NoAnswer, quoted
 from gmtool.hybrid.importance import Importance, Weighed
 from gmtool.hybrid.propagation import Propagation
 from gmtool.hybrid.questions import Estimate, Question
@@ -76,6 +76,12 @@ class Estimator:
         return frame
 
     def propagated(self) -> Iterator[Estimate]:
+        """Messages take a variance of zero as a small one, which would miscount evidence on an exact equation."""
+        setting, row = self.question.setting, self.question.row
+        for variable, gaussian in setting.network.gaussians.items():
+            if not (row.has_gaps[variable] or gaussian.variances.all() or setting.is_held(variable, row)):
+                name = quoted(setting.network.variables[variable].name)
+                raise NoAnswer(f"{name} is observed and has a variance of zero, which ep cannot weigh; use rbis")
         for propagation, details in self.sweeps():
             marginals = {variable: propagation.marginal(variable) for variable in self.question.discrete}
             mixtures = [([variable], propagation.mixture(variable)) for variable in self.question.wanted]

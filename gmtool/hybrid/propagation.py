@@ -64,7 +64,8 @@ class Propagation:
     ) -> None:
         self.job, self.frame, self.sizes, self.codes = job, frame, setting.factors.sizes, setting.codes(row)[:, 0]
         tables = [self._cut(*setting.factors[number]) for number in setting.tables(relevant)]
-        nodes = [self._node(setting, row, child) for child in relevant if not row.sizes[child]]
+        reals = [child for child in relevant if not row.sizes[child] and not setting.is_held(child, row)]
+        nodes = [self._node(setting, row, child) for child in reals]
         scopes = [*(scope for scope, _ in tables), *(node.discrete + node.real for node in nodes)]
         members, held, edges = join_graph(self.sizes, scopes, ibound)
         size = 64 * sum(self.sizes[list(own)].prod(dtype=float) * (len(own) + 1) ** 2 for own in members)

@@ -41,6 +41,10 @@ class Setting(NamedTuple):
         own = [variable for variable in relevant if variable not in self.network.gaussians]
         return [*own, *range(len(self.network.variables), len(self.factors))]
 
+    def is_held(self, variable: int, row: Data) -> bool:
+        """Say whether a real variable is a constant that the row agrees with, as an intervention leaves it."""
+        return bool(self.network.gaussians[variable].table.tolist() == [[row.values([variable])[0, 0], 0.0]])
+
     def codes(self, data: Data) -> Ints:
         """Return the rows' states, with a gap for each variable that the constraints add."""
         added = len(self.factors.sizes) - len(data.codes)

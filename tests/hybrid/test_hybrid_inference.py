@@ -199,3 +199,18 @@ def test_a_constraint_joins_its_variables_in_the_graph():
     assert gmtool.dsep(KILN, "reading", "shrinkage", given="heat").separated
     assert "±" in gmtool.draw(KILN, evidence={"reading": 1150})
     assert gmtool.info(KILN).facts["real_variables"] == 3
+
+
+def test_propagation_leaves_evidence_on_a_point_mass_to_the_sampler(file):
+    variables = '"s": {"states": ["a", "b"], "table": [0.3, 0.7]}, '
+    variables += '"x": {"parents": ["s"], "mean": [0, 1], "sd": [0, 1]}'
+    model = file("m.json", f'{{"gmtool": 1, "kind": "hybrid-network", "variables": {{{variables}}}}}')
+    with pytest.raises(gmtool.NoAnswer, match="variance of zero"):
+        gmtool.infer(model, evidence={"x": 0}, method="ep")
+    assert gmtool.infer(model, evidence={"x": 0}, method="rbis", samples=4096).z == pytest.approx(0.3, abs=0.02)
+
+
+def test_an_intervention_adds_nothing_to_the_density_under_propagation():
+    asked = {"do": {"heat": 1200}, "evidence": {"reading": 1190}}
+    exact, estimate = (gmtool.infer("sample_models/kiln.json", method=method, **asked) for method in ("exact", "ep"))
+    assert estimate.z == pytest.approx(exact.z) and estimate.means == pytest.approx(exact.means)
